@@ -1,5 +1,5 @@
 // Package api holds the top-level packages to what api.txt says that they export,
-// and all packages to the layers in docs/architecture.md.
+// and all packages to the order in layers.txt: each imports only those below it.
 package api
 
 import (

@@ -8,16 +8,15 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 )
 
-func TestArchitectureListsEveryPackageAboveItsImports(t *testing.T) {
+func TestEveryPackageIsListedAboveItsImports(t *testing.T) {
 	for _, fault := range layerFaults(t, os.DirFS("../..")) {
-		t.Errorf("docs/architecture.md: %s", fault)
+		t.Errorf("integration/api/layers.txt: %s", fault)
 	}
 }
 
@@ -45,10 +44,10 @@ func TestNoGuardImportsAnother(t *testing.T) {
 
 func TestEveryFaultInTheLayersIsSeen(t *testing.T) {
 	got := layerFaults(t, fstest.MapFS{
-		"docs/architecture.md":      {Data: []byte("| `top` | |\n| `internal/low` | |\n| `gone` | |\n")},
-		"top/a.go":                  {Data: fmt.Appendf(nil, "package top; import %q", module+"internal/low")},
-		"internal/low/a_windows.go": {Data: fmt.Appendf(nil, "package low; import %q", module+"top")},
-		"internal/new/a.go":         {Data: []byte("package new")},
+		"integration/api/layers.txt": {Data: []byte("top\ninternal/low\ngone\n")},
+		"top/a.go":                   {Data: fmt.Appendf(nil, "package top; import %q", module+"internal/low")},
+		"internal/low/a_windows.go":  {Data: fmt.Appendf(nil, "package low; import %q", module+"top")},
+		"internal/new/a.go":          {Data: []byte("package new")},
 	})
 	want := []string{"internal/low imports top, which is not below it", "internal/new has no row", "gone is no package"}
 	if !slices.Equal(got, want) {
@@ -56,17 +55,12 @@ func TestEveryFaultInTheLayersIsSeen(t *testing.T) {
 	}
 }
 
-var packageRow = regexp.MustCompile("(?m)^\\| `([a-z/]+)` \\|")
-
 func layerFaults(t *testing.T, tree fs.FS) (faults []string) {
-	page, err := fs.ReadFile(tree, "docs/architecture.md")
+	list, err := fs.ReadFile(tree, "integration/api/layers.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var rows []string
-	for _, match := range packageRow.FindAllStringSubmatch(string(page), -1) {
-		rows = append(rows, match[1])
-	}
+	rows := strings.Fields(string(list))
 	imports := ownImports(t, tree)
 	for _, pkg := range slices.Sorted(maps.Keys(imports)) {
 		at := slices.Index(rows, pkg)
