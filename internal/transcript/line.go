@@ -1,6 +1,10 @@
 // Package transcript records what passes through the pipeline, and stands in
-// for the servers and the World when a recording is replayed. The format is
-// described in docs/reference/transcripts.md.
+// for the servers and the World when a recording is replayed.
+//
+// A transcript is UTF-8 JSON Lines, to which each start of Mantlet adds a run. Every line has type, run
+// (a random name) and, last, sum: eight hex digits, the CRC-32 of the line up to `,"sum"`, continued from
+// the run's previous line. Empty members are left out, and readers skip what they do not know.
+// Pings and roots are not recorded.
 package transcript
 
 import (
@@ -17,18 +21,18 @@ import (
 
 const formatVersion = 1
 
-// The types of line.
+// The types of line, with their members. Users keep these files, so a member's meaning never changes.
 const (
-	typeStart         = "start"
-	typeRequest       = "request"
-	typeDecision      = "decision"
-	typeNotice        = "notice"
-	typeReply         = "reply"
-	typeServer        = "server"
-	typeServerRequest = "server_request"
-	typeServerNotice  = "server_notice"
-	typeServerReply   = "server_reply"
-	typeWorld         = "world"
+	typeStart         = "start"          // version, mantlet, build, time
+	typeRequest       = "request"        // call, time, principal, groups, claims, client, info, capabilities, log_level, input_errors, message
+	typeDecision      = "decision"       // call, server, name, verdict, rule, reasons, cancelled
+	typeNotice        = "notice"         // call, message
+	typeReply         = "reply"          // call, message or failure, cancelled
+	typeServer        = "server"         // server, which was started or connected to
+	typeServerRequest = "server_request" // call, exchange, server, principal, message
+	typeServerNotice  = "server_notice"  // call, exchange, server, message
+	typeServerReply   = "server_reply"   // call, exchange, server, message or failure, unsent, answered
+	typeWorld         = "world"          // call, kind, key, answer or failure
 )
 
 // A line is one event of a run. Which members it has depends on its type.
@@ -48,10 +52,10 @@ type head struct {
 	Version  int    `json:"version,omitempty"`
 	Mantlet  string `json:"mantlet,omitempty"`
 	Run      string `json:"run"`
-	Build    string `json:"build,omitempty"`
+	Build    string `json:"build,omitempty"` // a checksum of an unreleased program
 	Time     string `json:"time,omitempty"`
-	Call     int    `json:"call,omitempty"`     // the client's request, or 0 for none
-	Exchange int    `json:"exchange,omitempty"` // the request to a server
+	Call     int    `json:"call,omitempty"`     // numbers a run's requests from clients, from 1; 0 for none
+	Exchange int    `json:"exchange,omitempty"` // numbers its requests to servers
 	Server   string `json:"server,omitempty"`
 
 	Principal string   `json:"principal,omitempty"`
@@ -66,12 +70,14 @@ type head struct {
 	Rule    string   `json:"rule,omitempty"`
 	Reasons []string `json:"reasons,omitempty"`
 
+	// A world line is a fact about the machine. Its kind is place (current folders), realpath or path (where
+	// a path leads), instructions, now, ref (an audit reference), or a guard's own, such as taint or lock.
 	Kind string `json:"kind,omitempty"`
 	Key  string `json:"key,omitempty"`
 
-	Failure   string   `json:"failure,omitempty"` // in place of a message or an answer
-	Unsent    bool     `json:"unsent,omitempty"`
-	Answered  bool     `json:"answered,omitempty"`
+	Failure   string   `json:"failure,omitempty"`  // in place of a message or an answer
+	Unsent    bool     `json:"unsent,omitempty"`   // the server never got the request
+	Answered  bool     `json:"answered,omitempty"` // Mantlet supplies the input that the reply asks for
 	Cancelled bool     `json:"cancelled,omitempty"`
 	Missing   []string `json:"missing,omitempty"` // what the recording lacked when this line was accepted
 
@@ -85,7 +91,7 @@ type payload struct {
 	Capabilities wire.Raw `json:"capabilities"`
 	InputErrors  wire.Raw `json:"input_errors"`
 	Answer       wire.Raw `json:"answer"`
-	Message      wire.Raw `json:"message"`
+	Message      wire.Raw `json:"message"` // in its 2026-07-28 form, so initialize reads server/discover
 }
 
 func (p *payload) members() map[string]*wire.Raw {
