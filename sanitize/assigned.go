@@ -3,6 +3,7 @@ package sanitize
 import (
 	"strings"
 
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/wordshape"
 )
 
@@ -33,7 +34,7 @@ func assignmentAt(s string, at int) (a assignment, ok bool) {
 }
 
 // minifiedOwner fits the e2 of e2.tokenTable, which is too short to pass for a word.
-var minifiedOwner = lazily(`^[a-z]{1,2}\d{1,2}\.`)
+var minifiedOwner = lazyregexp.New(`^[a-z]{1,2}\d{1,2}\.`)
 
 // name returns all of the name around at.
 func (a assignment) name(s string, at int) string {
@@ -73,7 +74,7 @@ func (f *search) generic(r *rule, at int, a assignment) {
 }
 
 // slug fits the name of a secret, a key file or an algorithm, such as s3-prod-creds.
-var slug = lazily(`^(?:(?:[a-z]*\d*[-._]){2,}[a-z]*\d*|(?:[A-Z]*\d*[-._]){2,}[A-Z]*\d*)$`)
+var slug = lazyregexp.New(`^(?:(?:[a-z]*\d*[-._]){2,}[a-z]*\d*|(?:[A-Z]*\d*[-._]){2,}[A-Z]*\d*)$`)
 
 // wordy reports whether s is made of words and numbers. In a random token the
 // kind of character changes about every second byte.
@@ -102,17 +103,17 @@ func wordy(s string) bool {
 }
 
 var (
-	secretName = lazily(`(secret|passw(or)?d|passphrase|credential|cred|token|(^|_)auth|authorization|` +
+	secretName = lazyregexp.New(`(secret|passw(or)?d|passphrase|credential|cred|token|(^|_)auth|authorization|` +
 		`(api|access|auth|private|signing|encryption|master|license|app|account|client|service|session|subscription|admin)_?key)s?(_|\d|$)|_pass$|^pwd$`)
 	// An agent must pass on a page token, an object's key and an idempotency key as it got them.
-	handleName = lazily(`(^|_)(next)?(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|resume|resumption|progress|idempotency|` +
+	handleName = lazyregexp.New(`(^|_)(next)?(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|resume|resumption|progress|idempotency|` +
 		`skip|scroll|starting|after|before|confirm|confirmation|task|folder|document|spreadsheet|` +
 		`request|change|delta|cancel|cancellation|lock|csrf|xsrf|public|publishable|cache|sort|partition|primary|foreign|object|issue)_?(token|key)|project_?key|^client_token$`)
 	// Some services call the id of a document, or of a part of one, its token. In the environment such a name is a service's.
-	documentName = lazily(`(^|_)(file|doc|docs|docx|wiki|node|obj|sheet|slides?|bitable|base|table|record|block|board|whiteboard|mindnote|minutes?|` +
+	documentName = lazyregexp.New(`(^|_)(file|doc|docs|docx|wiki|node|obj|sheet|slides?|bitable|base|table|record|block|board|whiteboard|mindnote|minutes?|` +
 		`image|media|attachment|parent|space|template)_?tokens?$`)
 	// These say something about a secret, or about its vendor.
-	factName = lazily(`_(id|ids|name|username|arn|ref|commit|url|uri|endpoint|host|file|path|dir|type|method|mode|version|address|hash|digest|sha\d*|` +
+	factName = lazyregexp.New(`_(id|ids|name|username|arn|ref|commit|url|uri|endpoint|host|file|path|dir|type|method|mode|version|address|hash|digest|sha\d*|` +
 		`fingerprint|prefix|at|time|date|expiry|expires|expiration)$`)
 )
 

@@ -1,6 +1,10 @@
 package sanitize
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+)
 
 const (
 	kindPrivateKey  = "private-key"
@@ -141,7 +145,7 @@ func (f *search) urlPasswords() {
 }
 
 // oracleLogin fits user/password@database. Its group is the password.
-var oracleLogin = lazily(`^(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/"?([^\s"]+?)"?@`)
+var oracleLogin = lazyregexp.New(`^(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/"?([^\s"]+?)"?@`)
 
 func (f *search) oraclePasswords() {
 	for _, lead := range []string{"jdbc:oracle:", "sqlplus "} {

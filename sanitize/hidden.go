@@ -3,8 +3,10 @@ package sanitize
 import (
 	"cmp"
 	"encoding/binary"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -103,7 +105,9 @@ func (c *controlScan) enterLine(at int) {
 	c.line = lineState{end: start + len(line), rewound: start + rewound, rightToLeft: strings.ContainsFunc(line, isRightToLeft)}
 }
 
-var speltControl = lazily(`\\+(?:x1b|u001b)\[[\d;:]*[mK]|\` + hiddenPlaceholder + `|` + shortMark)
+var speltControl = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\+(?:x1b|u001b)\[[\d;:]*[mK]|\` + hiddenPlaceholder + `|` + shortMark)
+})
 
 // withSpeltControls adds what is plain to see but splits a secret all the same:
 // a colour code in quoted text, and the marks that hidden text has left.

@@ -3,15 +3,17 @@ package sanitize
 import (
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
 // secretDataKey stands for the key of any value in the data of a Kubernetes Secret. No key in JSON is this, since it is not UTF-8.
 const secretDataKey = "\xffdata"
 
 var (
-	secretKind = lazily(`kind"?: *["']?Secret(List)?\b`)
+	secretKind = lazyregexp.New(`kind"?: *["']?Secret(List)?\b`)
 	// yamlLine fits a line's margin, its indentation, and the dash of an item.
-	yamlLine = lazily(`^` + lineMargin + `( *)(- +)?`)
+	yamlLine = lazyregexp.New(`^` + lineMargin + `( *)(- +)?`)
 )
 
 // kubernetesSecrets masks the data of all Secrets in the text, once the cue at at shows that it has one.
@@ -188,4 +190,4 @@ func secretsInYAML(s string) (values []extent) {
 	return values
 }
 
-var flowValue = lazily(`: *["']?([^"',}]+)`)
+var flowValue = lazyregexp.New(`: *["']?([^"',}]+)`)

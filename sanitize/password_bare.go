@@ -1,13 +1,17 @@
 package sanitize
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+)
 
 var (
 	// nextSetting fits the start of another name's value in the same word.
-	nextSetting   = lazily(`[,;&][A-Za-z_][A-Za-z_. ]{2,}[=:]`)
-	connectionKey = lazily(`(?i)\b(server|host|source|database|catalog|user ?(id|name)?|uid|driver|dsn|port)=|\w://`)
+	nextSetting   = lazyregexp.New(`[,;&][A-Za-z_][A-Za-z_. ]{2,}[=:]`)
+	connectionKey = lazyregexp.New(`(?i)\b(server|host|source|database|catalog|user ?(id|name)?|uid|driver|dsn|port)=|\w://`)
 	// expression fits the start of code: a member, a call, an index, a generic type, an operator.
-	expression = lazily(`^[-+!*&@$:(\[{]*[A-Za-z_$]\w*((\??\.|->|::)#?[A-Za-z_$]\w*)*([(\[<]|\{\w*(:|$)|[)\]}!?,;]*$|[)\]}]*([,;?]|\|\||&&|==)|\+)|^[!-]*\d([,;)}]|$)|^[(\[{/|>]|` +
+	expression = lazyregexp.New(`^[-+!*&@$:(\[{]*[A-Za-z_$]\w*((\??\.|->|::)#?[A-Za-z_$]\w*)*([(\[<]|\{\w*(:|$)|[)\]}!?,;]*$|[)\]}]*([,;?]|\|\||&&|==)|\+)|^[!-]*\d([,;)}]|$)|^[(\[{/|>]|` +
 		// Compilers put dollar signs in names, and minifiers leave no blank in a quotient or after a list of parameters.
 		`^(_[a-z]\w*(\$\w+)+|[a-z]\w*(\$\w+)+(\[\d+\]|\.[a-z]\w*))(\[\d+\])?[,;)]*$|^[a-z]\w*(\.[a-z]\w*)+[*/][a-z]\w*\.[a-z]|^\w+\}\)(\{|=>)`)
 )

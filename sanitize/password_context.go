@@ -1,13 +1,17 @@
 package sanitize
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+)
 
 // This file has the passwords that only the lines around them give away.
 
 // nextLine fits the end of a line and the margin of the next. Its groups are a backslash that continues the line, and the next one's indent.
-var nextLine = lazily(`^[ \t]*(\\?)\r?\n` + lineMargin + `([ \t]*)(- )?`)
+var nextLine = lazyregexp.New(`^[ \t]*(\\?)\r?\n` + lineMargin + `([ \t]*)(- )?`)
 
-var closesElement = lazily(`^\r?\n` + lineMargin + `[ \t]*</`)
+var closesElement = lazyregexp.New(`^\r?\n` + lineMargin + `[ \t]*</`)
 
 // onNextLine masks a value that starts on the line after from, which is where that of its name ends.
 func (f *search) onNextLine(nameStart, from int, c certainty) (end int, ok bool) {
@@ -53,11 +57,11 @@ func (f *search) onNextLine(nameStart, from int, c certainty) (end int, ok bool)
 func textAfter(s string, at int) string { return s[at:min(len(s), at+lookBack)] }
 
 var (
-	capitalised = lazily(`^([A-Z][a-z]{2,})+$`)
+	capitalised = lazyregexp.New(`^([A-Z][a-z]{2,})+$`)
 	// A connection has these beside its password, with values that no label has.
-	connectionSetting = lazily(`(?i:\b(db_?)?(host(name)?|user(_?name)?|login|database|db(_?name)?|port|server|ur[li]|email|driver))\\?["']? *[:=] *\\?["']?[a-z0-9][\w.@:/-]*\\?["']?\s*([,}\n]|$)`)
-	typedField        = lazily(`: *(str|string|int|number|bool|boolean)\b`)
-	labelValue        = lazily(`[:=] *\\?["']?([A-Z][a-z]|[^\x00-\x7f]|\pL+ \pL)`)
+	connectionSetting = lazyregexp.New(`(?i:\b(db_?)?(host(name)?|user(_?name)?|login|database|db(_?name)?|port|server|ur[li]|email|driver))\\?["']? *[:=] *\\?["']?[a-z0-9][\w.@:/-]*\\?["']?\s*([,}\n]|$)`)
+	typedField        = lazyregexp.New(`: *(str|string|int|number|bool|boolean)\b`)
+	labelValue        = lazyregexp.New(`[:=] *\\?["']?([A-Z][a-z]|[^\x00-\x7f]|\pL+ \pL)`)
 )
 
 // isCapitalisedPassword reports whether the word from start to end, under a name for a password, is one. It is not if it
@@ -94,13 +98,13 @@ const (
 
 var (
 	// positional fits a command from the name of a program that takes a password with no option. Its group is the password.
-	positional = lazily(`^(?:\w+passwd` + shellOptions + ` +-(?:\w*n\w*(?: +-)?b|\w*b\w*(?: +-)?n)\w*(?: +\d+)?` + shellOptions + ` +[^\s\d-]\S*|` +
+	positional = lazyregexp.New(`^(?:\w+passwd` + shellOptions + ` +-(?:\w*n\w*(?: +-)?b|\w*b\w*(?: +-)?n)\w*(?: +\d+)?` + shellOptions + ` +[^\s\d-]\S*|` +
 		`\w+passwd(?: +-[a-mo-zA-Z]+(?: +\d+)?)* +-[a-mo-zA-Z]*b[a-mo-zA-Z]*(?: +\d+| +-[a-mo-zA-Z]+)*(?: +` + shellWord + `){2}|` +
 		`(?:openssl passwd|mkpasswd)(?: +-(?:salt|m|S) +\S+| +-[\w=-]+)*|change_password +` + shellWord + `|auth-pass +\w[\w-]*) +(` + shellWord + `)` + commandEnd)
 	// pipedIn fits what is echoed to the program whose name follows it.
-	pipedIn = lazily(`\b(?:echo(?: -[ne]+)?|printf(?: ['"]?%s\S*)?) +(\S[^|]*)\| *(?:sudo +)?(?:/\S*/)?$`)
+	pipedIn = lazyregexp.New(`\b(?:echo(?: -[ne]+)?|printf(?: ['"]?%s\S*)?) +(\S[^|]*)\| *(?:sudo +)?(?:/\S*/)?$`)
 	// account fits a line for chpasswd up to its password.
-	account = lazily(`^` + lineMargin + `[ \t]*(?:- )?[a-zA-Z_$][\w.$-]*:\S`)
+	account = lazyregexp.New(`^` + lineMargin + `[ \t]*(?:- )?[a-zA-Z_$][\w.$-]*:\S`)
 )
 
 // passwordTool reads the command of a program that sets a password, whose name is at nameStart, and reports whether it is one.

@@ -1,6 +1,10 @@
 package sanitize
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+)
 
 // passwordOptions are the short options by which programs take a password. An option that ends in
 // a blank may have its value in the next word, and one that ends in another sign has a user's name before that sign.
@@ -58,7 +62,7 @@ func (f *search) commandLine(at int) int {
 }
 
 // passwordInput fits a password that is echoed to a program, or handed to PowerShell as plain text.
-var passwordInput = lazily(`\b(?:echo(?: -n)?|printf(?: '?%s'?)?) (.+\| ?(?:sudo )?\w+ .*--password-stdin)|(?i:ConvertTo-SecureString(?: -\w+)*) ([^-].*)`)
+var passwordInput = lazyregexp.New(`\b(?:echo(?: -n)?|printf(?: '?%s'?)?) (.+\| ?(?:sudo )?\w+ .*--password-stdin)|(?i:ConvertTo-SecureString(?: -\w+)*) ([^-].*)`)
 
 // pipedPassword reads the line that starts at from and has an option at at.
 func (f *search) pipedPassword(from, at int) {
@@ -104,7 +108,7 @@ func (f *search) option(at int, word string, options []string) bool {
 	return false
 }
 
-var portMapping = lazily(`^[\d.]+(:\d+)+$`)
+var portMapping = lazyregexp.New(`^[\d.]+(:\d+)+$`)
 
 // mysqlDSN reads user:password@tcp(host)/database, as Go's driver for MySQL takes it.
 func (f *search) mysqlDSN(at int) int {
@@ -128,8 +132,8 @@ func (f *search) mysqlDSN(at int) int {
 }
 
 var (
-	dsnLead    = lazily(`^([^:]*(/[^:]*:(\d+:)?|\.[^:]*:(\d+:|\w+=)))?`)
-	pgpassLine = lazily(`^` + lineMargin + `(?:[\w./-]+|\*):(?:\d{4,5}|\*):(?:[A-Za-z][\w-]*|\*):([A-Za-z][\w.@-]*|\*):((?:[^\s:\\]|\\.)+)$`)
+	dsnLead    = lazyregexp.New(`^([^:]*(/[^:]*:(\d+:)?|\.[^:]*:(\d+:|\w+=)))?`)
+	pgpassLine = lazyregexp.New(`^` + lineMargin + `(?:[\w./-]+|\*):(?:\d{4,5}|\*):(?:[A-Za-z][\w-]*|\*):([A-Za-z][\w.@-]*|\*):((?:[^\s:\\]|\\.)+)$`)
 )
 
 // pgpass reads a line of host:port:database:user:password.
@@ -148,9 +152,9 @@ func (f *search) pgpass(at int) int {
 }
 
 var (
-	sessionName = lazily(`(?i)sess|sid$|auth|token|jwt|remember|login|logged|identity|aspnetcore\.cookies|^__(host|secure)-`)
+	sessionName = lazyregexp.New(`(?i)sess|sid$|auth|token|jwt|remember|login|logged|identity|aspnetcore\.cookies|^__(host|secure)-`)
 	// A page's own scripts must read these and send them back.
-	forgeryName = lazily(`(?i)[cx]srf`)
+	forgeryName = lazyregexp.New(`(?i)[cx]srf`)
 )
 
 // cookieOrAuth reads a Cookie or Set-Cookie header, or Redis's masterauth, which shares its cue.

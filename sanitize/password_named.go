@@ -1,23 +1,27 @@
 package sanitize
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+)
 
 var (
 	// afterName fits what leads from a name to its value. Its groups are those of the constants below.
-	afterName = lazily(`^(?:(?:\\?["']?,?\s*(?:\n` + lineMargin + `)?\s*\\?["']?(?i:(?:parameter)?value)\\?["']? ?[:=]|" \{[^{}]*?\sdefault *=)( *)|` +
+	afterName = lazyregexp.New(`^(?:(?:\\?["']?,?\s*(?:\n` + lineMargin + `)?\s*\\?["']?(?i:(?:parameter)?value)\\?["']? ?[:=]|" \{[^{}]*?\sdefault *=)( *)|` +
 		`(?:\\?["']\]?|\*\*|\[\d*\]|(?i: for \S+))?[ \t]*(?:: ?&?[\w.\[\]]+\?? |(?i: (?:as )?string ))?(:=|=>|\?=|<- |[!=]==?|:\*\* |[:=])[ \t]*|` +
 		`((?:"| \w+="[^"<>]*"|</(?:key|name)>\s*(?:\n` + lineMargin + `)?\s*<(?:string|value))?>)(?:<!\[CDATA\[)?|(\(|\\?["'] ?, ?|["']?[)\]]? (?:\|\||\?\?|or) )|([ \t]+))`)
 	// beforeValue fits what YAML may put between a name and its value: a tag, an anchor, or the head of a block, which is its group.
-	beforeValue = lazily(`^(?:!!str +|&\w+ +|([|>][-+]?\r?\n` + lineMargin + ` +))`)
-	startsLine  = lazily(`^` + lineMargin + `([ \t]*)(?:- |[#;] ?|export |(?i:set) (?:-[gx]+ )?|ENV |ARG )?["']?$`)
+	beforeValue = lazyregexp.New(`^(?:!!str +|&\w+ +|([|>][-+]?\r?\n` + lineMargin + ` +))`)
+	startsLine  = lazyregexp.New(`^` + lineMargin + `([ \t]*)(?:- |[#;] ?|export |(?i:set) (?:-[gx]+ )?|ENV |ARG )?["']?$`)
 	// afterSetting fits the end of another name's value in a connection string.
-	afterSetting = lazily(`(?i)\b(host|port|user|dbname|sslmode)=[^\s,]+ $|://.*[?&]$`)
-	netrcEntry   = lazily(`\b(machine\s+\S+|default\s+login\s+\S+|machine\s+\S+\s+login\s+\S+)\s+$|\b(machine|login) \S+\r?\n.*$`)
+	afterSetting = lazyregexp.New(`(?i)\b(host|port|user|dbname|sslmode)=[^\s,]+ $|://.*[?&]$`)
+	netrcEntry   = lazyregexp.New(`\b(machine\s+\S+|default\s+login\s+\S+|machine\s+\S+\s+login\s+\S+)\s+$|\b(machine|login) \S+\r?\n.*$`)
 	// directive fits the names that only a server's config has.
-	directive = lazily(`(?i)^(requirepass|masterauth|rootpw|bindpw|auth_pass|wpa-(psk|passphrase))$`)
+	directive = lazyregexp.New(`(?i)^(requirepass|masterauth|rootpw|bindpw|auth_pass|wpa-(psk|passphrase))$`)
 	// passwordVerb fits a command up to the bare word before its password.
-	passwordVerb = lazily(`\b(mysqladmin|mariadb-admin|nmcli) [^\n]*$`)
-	sqlAccount   = lazily(`(?i)\b(create|alter)\s+(user|role|login)\b|\bgrant\s.*\sto\s`)
+	passwordVerb = lazyregexp.New(`\b(mysqladmin|mariadb-admin|nmcli) [^\n]*$`)
+	sqlAccount   = lazyregexp.New(`(?i)\b(create|alter)\s+(user|role|login)\b|\bgrant\s.*\sto\s`)
 )
 
 const (
@@ -227,4 +231,4 @@ func (f *search) identifiedBy(at int) int {
 	return end
 }
 
-var identified = lazily(`(?i)^fied\s+(with\s+\S+\s+)?(by|as)\s+(password\s+)?`)
+var identified = lazyregexp.New(`(?i)^fied\s+(with\s+\S+\s+)?(by|as)\s+(password\s+)?`)

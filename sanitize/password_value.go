@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/wordshape"
 )
 
@@ -95,7 +96,7 @@ func generated(value string) bool {
 	return mixed && !wholeReference().MatchString(value)
 }
 
-var longWord = lazily(`[a-z]{4}|[A-Z]{5}|%[sdv]`)
+var longWord = lazyregexp.New(`[a-z]{4}|[A-Z]{5}|%[sdv]`)
 
 // caseFlips counts where the letter case changes inside a word. It is 0 for a name in code, which has few capitals.
 func caseFlips(s string) (flips int) {
@@ -140,19 +141,19 @@ func isPassphrase(words []string) bool {
 }
 
 var (
-	passwordWord = lazily(`(?i)pass|pwd|psk|secret|credential|(^|[^a-z])pw`)
-	sentenceWord = lazily(`(?i)(^| )(the|is|are|be|to|of|or|for|not|must|should|will|if|in|at|your?|please|enter)( |$)|[.:,] |[.:]$`)
+	passwordWord = lazyregexp.New(`(?i)pass|pwd|psk|secret|credential|(^|[^a-z])pw`)
+	sentenceWord = lazyregexp.New(`(?i)(^| )(the|is|are|be|to|of|or|for|not|must|should|will|if|in|at|your?|please|enter)( |$)|[.:,] |[.:]$`)
 	// numberedName fits names in code that have a digit.
-	numberedName = lazily(`(?i)^[a-z_.#-]*(pass(word|wd)?|pwd?|secret|field|input|value|arg|param|str(ing)?|text|var|temp|tmp)[_-]?\d[a-z_]*$|` +
+	numberedName = lazyregexp.New(`(?i)^[a-z_.#-]*(pass(word|wd)?|pwd?|secret|field|input|value|arg|param|str(ing)?|text|var|temp|tmp)[_-]?\d[a-z_]*$|` +
 		`^[a-z_.]{8,}v\d$|^\d+[-.](bytes?|bits?|days?|hours?|minutes?)$|^[a-z_.-]*(latin1|base64|b64|sha-?\d+|md5|utf-?(8|16)|u?int\d+|argon2|pbkdf2|oauth2|i18n|x509|pkcs\d+|amd64|arm64)[a-z_.-]*$`)
 	// notation fits a version, a date, a colour, a code point, an expression, markup, rules for validation, an escaped word, a style and a path.
-	notation = lazily(`^[~^<>=v ]*\d+\.[\dx]+(\.[\dx]+)?([-+ ].*)?$|^\d{4}-\d\d-\d\d|^#[[:xdigit:]]{6}$|^\\|^0x[[:xdigit:]]{1,8}$|^&#?\w+;$|` +
+	notation = lazyregexp.New(`^[~^<>=v ]*\d+\.[\dx]+(\.[\dx]+)?([-+ ].*)?$|^\d{4}-\d\d-\d\d|^#[[:xdigit:]]{6}$|^\\|^0x[[:xdigit:]]{1,8}$|^&#?\w+;$|` +
 		`^[/^].*[/$]\w?$|\[(a-z|A-Z|0-9)|</\w+>|<\w+ ?/>|^(required|nullable|sometimes)\b|^\w+\(.*\)$|^\.?[\w-]+\[.*\]|` +
 		`\\u[[:xdigit:]]{4}|^[a-z-]+\{[a-z-]+:|^[a-z@][\w.-]*(/[\w.-]+)+\.[a-z]{2,4}$|^projects/.+/secrets/`)
 	// wholeReference fits the references that chance seldom makes.
-	wholeReference = lazily(`[$#%]\{[\w.:-]+\}|[$%]\([\w.]+\)|\{\{[\w.]+\}\}|^\$?\{[^@#%^~]*\}$|^\$\{\w.*\}$|^<\w+>$|^\$[\w.>-]+$|^\w+://|^ENC[\[(]|^(\^.*[])}*+]\$|/\^.*/[gimu]?|/.*[])}*+$]/[gimu]?|(/[\w.@-]+)+/?)$|\[(a-z|A-Z|0-9|redacted)`)
+	wholeReference = lazyregexp.New(`[$#%]\{[\w.:-]+\}|[$%]\([\w.]+\)|\{\{[\w.]+\}\}|^\$?\{[^@#%^~]*\}$|^\$\{\w.*\}$|^<\w+>$|^\$[\w.>-]+$|^\w+://|^ENC[\[(]|^(\^.*[])}*+]\$|/\^.*/[gimu]?|/.*[])}*+$]/[gimu]?|(/[\w.@-]+)+/?)$|\[(a-z|A-Z|0-9|redacted)`)
 	// reference fits what is filled in later or kept elsewhere, in shells, templates and format strings.
-	reference = lazily(`(\$[{(]|\{\{|\{%|<%|<\?|[#%]\{|%\()[-=\w./]*$|[$#%]\{[:#!@ ]?\w+([^\w\]].*)?\}|[$%]\( ?[\w./<]{2}.*\)|\{\{[^{}]*\}\}|\{%.*%\}|<%.*%>|<\?.*\?>|\x60.*\x60|^\x60|` +
+	reference = lazyregexp.New(`(\$[{(]|\{\{|\{%|<%|<\?|[#%]\{|%\()[-=\w./]*$|[$#%]\{[:#!@ ]?\w+([^\w\]].*)?\}|[$%]\( ?[\w./<]{2}.*\)|\{\{[^{}]*\}\}|\{%.*%\}|<%.*%>|<\?.*\?>|\x60.*\x60|^\x60|` +
 		`^\$+([A-Za-z_]+|[A-Z_][A-Z_0-9]*|\d|[a-z_]+\d)((\.|->|:|\[)[\w.>\[\]'"$-]*)?$|` +
 		`^(%[-+#.\d]*[a-zA-Z@]\W?)+$|^&(lt|#x3C);|^%\w+%$|^@\w+@$|^__\w+__$|^[:@?][a-zA-Z_]*\d?$|^<[^<>]*>$|^\{[\w .:!\[\]()'"]*\}$|^\[[\pL _-]*\]$|^\([\pL _-]*\)$|` +
 		`^[a-z][a-z0-9+]*://|^(arn|env|file|vault|ref|secret|ssm|keyring):|^ENC[\[(]|^(~|\.\.?)?(/[\w.@ -]+){2,}/?$|^(~|\.\.?)?/[a-z_.-]+$|^[A-Z]:[\\/]|\[redacted`)
@@ -202,7 +203,7 @@ var ordinaryWords = sync.OnceValue(func() map[string]bool {
 			salasana parool lösenord losenord passord adgangskode kodeord lykilorð hasło haslo heslo geslo lozinka zaporka jelszó jelszo şifre sifre slaptažodis
 			parol parolo parolj pasword fjalekalimi geheimwort kennung motdepasse passe paswoord paswuert wachtwurd loosung salasona sifra szyfr jelsz
 			hasuo koodi tunnussana adgangskod lykilord loyniord facal focal ger-tremen senhal chave contrasenha contrasinyal erayga furaha kalmar okwuntughe
-			iphasiwedi igama phasewete lefoko kupuhipa tenimiafina achinsinsi ijambobanga katasandi lozinka matkhau maxfiy acarsoz
+			iphasiwedi igama phasewete lefoko kupuhipa tenimiafina achinsinsi ijambobanga katasandi matkhau maxfiy acarsoz
 			nenosiri cyfrinair pasfhocal pasvorto katalaluan sandi пароль парола лозинка`
 	)
 	set := map[string]bool{}
@@ -213,12 +214,12 @@ var ordinaryWords = sync.OnceValue(func() map[string]bool {
 })
 
 var (
-	passwordName = lazily(`^(.*?)(pass_?word|passwd|pass_?phrase|pswd|masterauth|(?:^|_)psk|(?:^|_|bind|db|require|store|key|ssh|pg|sql|smtp|admin|root)(?:pass|pwd|pw))(?:_?\d*|(_[a-z0-9]+(?:_[a-z0-9]+)?))$`)
+	passwordName = lazyregexp.New(`^(.*?)(pass_?word|passwd|pass_?phrase|pswd|masterauth|(?:^|_)psk|(?:^|_|bind|db|require|store|key|ssh|pg|sql|smtp|admin|root)(?:pass|pwd|pw))(?:_?\d*|(_[a-z0-9]+(?:_[a-z0-9]+)?))$`)
 	// These name a button, a message or a switch.
-	labelName = lazily(`(^|_)(show|hide|forgot|forgotten|reset|change|confirm|repeat|retype|enter|invalid|wrong|incorrect|bad|weak|missing|empty|no|has|is|use|` +
+	labelName = lazyregexp.New(`(^|_)(show|hide|forgot|forgotten|reset|change|confirm|repeat|retype|enter|invalid|wrong|incorrect|bad|weak|missing|empty|no|has|is|use|` +
 		`ask|allow|need|needs|toggle|label|lbl|er|err|error|msg|type|icon|first|second|multi|render|min|max)_?($|_)`)
 	// These say something about a password.
-	passwordFact = lazily(`_(len|length|min|max|size|count|rate|policy|rules?|regexp?|pattern|chars?|charset|characters|symbols|format|label|hint|placeholder|` +
+	passwordFact = lazyregexp.New(`_(len|length|min|max|size|count|rate|policy|rules?|regexp?|pattern|chars?|charset|characters|symbols|format|label|hint|placeholder|` +
 		`title|text|message|msg|error|prompt|help|description|field|input|selector|attr|attribute|column|param|env|var|key|secret|command|cmd|algo|algorithm|` +
 		`encoder|encryption|scheme|salt|reset|age|days|timeout|changed|updated|last|class|icon|manager|strength|required|auth|authentication|through)(_|$)`)
 )
@@ -250,7 +251,7 @@ func nameCertainty(name string) certainty {
 	return likely
 }
 
-var serviceName = lazily(`(db|database|sql|bind|redis|smtp|mail|ftp|ldap|admin|root|user|auth|proxy)$`)
+var serviceName = lazyregexp.New(`(db|database|sql|bind|redis|smtp|mail|ftp|ldap|admin|root|user|auth|proxy)$`)
 
 // hasPasswordWord reports whether a word of name ends as one for a password does. It spares most names an expression.
 func hasPasswordWord(name string) bool {

@@ -2,7 +2,6 @@ package sanitize
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,7 +73,7 @@ func (p *pass) personalPlaceholder(kind, value string) string {
 	if p.refs.byValue == nil {
 		p.refs = personalRefs{map[string]string{}, map[[2]byte]bool{}}
 	}
-	sum := sha256.Sum256([]byte("mantlet redaction\x00" + value))
+	sum := hashOf(value)
 	ref := [2]byte(sum[:])
 	// A card's issuer and last four digits are often known, and 16 bits would give away the rest.
 	if kind == "card" {

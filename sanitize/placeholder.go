@@ -22,9 +22,13 @@ const (
 	longSecret = 16
 )
 
+func hashOf(value string) [sha256.Size]byte {
+	return sha256.Sum256([]byte("mantlet redaction\x00" + value))
+}
+
 // fingerprint is the half of a REF that tells secrets apart. It is so short that a great many guesses fit it.
 func fingerprint(secret string) string {
-	sum := sha256.Sum256([]byte("mantlet redaction\x00" + secret))
+	sum := hashOf(secret)
 	if len(secret) < longSecret {
 		sum[0] = 0
 	}

@@ -209,11 +209,11 @@ func (r *rule) secret(match []int) (start, end int) {
 }
 
 func (r *rule) allows(secret string) bool {
-	if r.Entropy > 0 && entropy(secret) <= r.Entropy || r.ID == kindAuthorization && !hasDigit(secret) && wordy(secret) {
+	if r.Entropy > 0 && entropy(secret) <= r.Entropy {
 		return true
 	}
-	// A long name in code may start as a token does.
-	if r.prefixed && !hasDigit(secret) && wordy(secret) {
+	// A long name in code may start as a token does, or follow the word "bearer".
+	if (r.prefixed || r.ID == kindAuthorization) && !hasDigit(secret) && wordy(secret) {
 		return true
 	}
 	// Vault's old tokens have the shape of a method call.

@@ -3,13 +3,15 @@ package sanitize
 import (
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
 var (
 	// signedLink fits a link that opens one file for a time. Most say so by a signature.
-	signedLink = lazily(`(?i)(?:[?&;]|\\u0026)(?:(?:x-[a-z]+-|q-)?signature|sig)=|/object/sign/|alt=media|^https://[\w.-]+\.githubusercontent\.com/`)
+	signedLink = lazyregexp.New(`(?i)(?:[?&;]|\\u0026)(?:(?:x-[a-z]+-|q-)?signature|sig)=|/object/sign/|alt=media|^https://[\w.-]+\.githubusercontent\.com/`)
 	// signingParameter fits what such a link needs, and that opens nothing else without the secret key.
-	signingParameter = lazily(`(?i)(?:[?&;]|\\u0026)(?:x-[a-z]+-credential|(?:x-[a-z]+-)?security-token|\w*access_?(?:key_?)?id|key-pair-id|q-ak|` +
+	signingParameter = lazyregexp.New(`(?i)(?:[?&;]|\\u0026)(?:x-[a-z]+-credential|(?:x-[a-z]+-)?security-token|\w*access_?(?:key_?)?id|key-pair-id|q-ak|` +
 		`(?:x-[a-z]+-|q-)?signature|sig|policy|token|jwt)=([^&\\]+)`)
 	// A token of any other kind is good for more than the link.
 	signingKinds = []string{"aws-access-token", "alibaba-access-key-id", kindGeneric, "jwt"}

@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
 const (
@@ -111,7 +112,7 @@ func (p *page) cutLine(n int) {
 }
 
 // margin is what loggers, container runtimes and exception groups put before each line.
-var margin = lazily(`^(?:[\s|+>]|\[[^\]'"]{0,80}\]:?(?:\s|$)|(?:\d{4}[-/]\d\d[-/]\d\d[T ]?|\d\d:\d\d:\d\d)[\d:.,+Z-]*` +
+var margin = lazyregexp.New(`^(?:[\s|+>]|\[[^\]'"]{0,80}\]:?(?:\s|$)|(?:\d{4}[-/]\d\d[-/]\d\d[T ]?|\d\d:\d\d:\d\d)[\d:.,+Z-]*` +
 	`|[A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d \S+ \S+:|[A-Za-z][\w.-]* +\|` +
 	`|(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|SEVERE|CRITICAL|stderr(?: F)?)\b(?::[\w.]+:|:| -)?)*`)
 
@@ -125,19 +126,14 @@ func marginOf(line string) int {
 // A pattern is compiled when a text first has its hint.
 type pattern func() *regexp.Regexp
 
-func lazily(expr string) pattern {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 // span returns the first group that took part in the match, else the match, else nil.
 func (p pattern) span(text string) []int {
 	m := p().FindStringSubmatchIndex(text)
-	for i := 2; i < len(m); i += 2 {
-		if m[i] >= 0 {
-			return m[i : i+2]
-		}
+	if m == nil {
+		return nil
 	}
-	return m
+	m[0], m[1] = firstGroup(m)
+	return m[:2]
 }
 
 // try looks for f about the hint at hit, between floor and limit, and returns where to go on.
@@ -201,7 +197,7 @@ func (p *page) cutRun(n int, lead string, more pattern) int {
 	}
 }
 
-var absolutePath = lazily(`(?:^|[\s"'(\[=]|file://)((?:[A-Za-z]:)?[/\\][^\s"'():,]{1,300})`)
+var absolutePath = lazyregexp.New(`(?:^|[\s"'(\[=]|file://)((?:[A-Za-z]:)?[/\\][^\s"'():,]{1,300})`)
 
 // cutFolders takes the folders that frames name off the paths that stay. A path
 // elsewhere is likely the caller's own, and the point of the message.

@@ -3,6 +3,8 @@ package sanitize
 import (
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
 // Servers cut long errors to a length, at either end, and often in the middle of a frame.
@@ -16,39 +18,39 @@ const (
 // cutOffFrames are the starts of frames that nothing else is written like.
 func cutOffFrames() []form {
 	return []form{
-		{hints: hints("at "), after: lazily(`^` + jsCall + `(?:file:|node:|` + rooted + `|\S+\.[cm]?[jt]sx?\b)[^()]*$|^at ` + jvmCall + `\([A-Z][\w$-]*(?:\.\w*(?::\d*)?)?` + cutEnd)},
-		{hints: hints("at "), line: lazily(`^at (?:(?:async )?(?:file://|node:|` + rooted + `\S*\.[cm]?[jt]sx?:)\S*|` + rooted + `\S*(?:\.\.\.|…)` +
+		{hints: hints("at "), after: lazyregexp.New(`^` + jsCall + `(?:file:|node:|` + rooted + `|\S+\.[cm]?[jt]sx?\b)[^()]*$|^at ` + jvmCall + `\([A-Z][\w$-]*(?:\.\w*(?::\d*)?)?` + cutEnd)},
+		{hints: hints("at "), line: lazyregexp.New(`^at (?:(?:async )?(?:file://|node:|` + rooted + `\S*\.[cm]?[jt]sx?:)\S*|` + rooted + `\S*(?:\.\.\.|…)` +
 			`|(?:[\w.]+/)?(?:[a-z]\w*\.){2,}[A-Z][\w$.<>]*\(?|` + clrLoneCall + ` (?:in?|\[0x).*|[A-Z]` + clrName + `*(?:\.+[A-Z<]` + clrName + `*)+ ?\([^()]*)` + cutEnd)},
-		{hints: hints("at "), line: lazily(`^` + jsCall + `(?:<\w*>?|no?d?e?|fi?l?e?|[A-Z]:?)?` + cutEnd)},
-		{hints: hints(".java"), before: lazily(jvmCall + `\([\w$-]+$`), after: lazily(`^\.java(?::\d*)?` + cutEnd)},
-		{hints: hints(".php on l"), before: lazily(`(?:thrown|, called| and defined)? in \S+$`), after: lazily(`^\.php on l(?:i(?:ne? ?)?)?` + cutEnd)},
-		{hints: hints("panicked at "), after: lazily(`^panicked( at (?:` + rooted + `|src/)\S*)` + cutEnd)},
-		{hints: hints(`{ fn: "`), after: lazily(`^\{ fn: "[^"]*(?:"(?:,[^}]*)?)?$`)},
-		{hints: hints(".rb:"), before: lazily(`(?:(?:\d+: )?from )?` + word + `+$`), after: lazily("^\\.rb:\\d+:in?(?: (?:[`'][^']*)?)?$")},
-		{hints: hints(".php("), before: lazily(`#\d+ \S+$`), after: lazily(`^\.php\(\d*\)?:?` + cutEnd)},
-		{hints: hints(" called at "), line: lazily(`^(?:[\w:]+::\w+\(.*\)|eval \{\.\.\.\}) called at \S*` + partLine + cutEnd)},
-		{hints: hints(" at "), after: lazily(`^ at \S+\.p[lm] l(?:i(?:ne? ?)?)?` + cutEnd)},
-		{hints: hints(".ex:", ".exs:"), line: lazily(`^` + beamApp + `\S+\.exs?:\d+: (?:anonymous fn.*|[A-Z]\w*\.\S*)$`)},
-		{hints: hints(") lib/"), line: lazily(`^\(\w+ \d[\w.+-]*\) lib/\S*(?: \S*)?$`)},
-		{hints: hints("in function ", "in call from "), line: lazily(`^in (?:function |call from) \w+:\S*(?: \([^()]*)?$`)},
-		{hints: hints("[{file,", "[file: "), before: lazily(`\{[^{}]*$`), after: lazily(`^\[(?:\{file, ?"[^\]]*|file: [^\]]*)\]?$`)},
+		{hints: hints("at "), line: lazyregexp.New(`^` + jsCall + `(?:<\w*>?|no?d?e?|fi?l?e?|[A-Z]:?)?` + cutEnd)},
+		{hints: hints(".java"), before: lazyregexp.New(jvmCall + `\([\w$-]+$`), after: lazyregexp.New(`^\.java(?::\d*)?` + cutEnd)},
+		{hints: hints(".php on l"), before: lazyregexp.New(`(?:thrown|, called| and defined)? in \S+$`), after: lazyregexp.New(`^\.php on l(?:i(?:ne? ?)?)?` + cutEnd)},
+		{hints: hints("panicked at "), after: lazyregexp.New(`^panicked( at (?:` + rooted + `|src/)\S*)` + cutEnd)},
+		{hints: hints(`{ fn: "`), after: lazyregexp.New(`^\{ fn: "[^"]*(?:"(?:,[^}]*)?)?$`)},
+		{hints: hints(".rb:"), before: lazyregexp.New(`(?:(?:\d+: )?from )?` + word + `+$`), after: lazyregexp.New("^\\.rb:\\d+:in?(?: (?:[`'][^']*)?)?$")},
+		{hints: hints(".php("), before: lazyregexp.New(`#\d+ \S+$`), after: lazyregexp.New(`^\.php\(\d*\)?:?` + cutEnd)},
+		{hints: hints(" called at "), line: lazyregexp.New(`^(?:[\w:]+::\w+\(.*\)|eval \{\.\.\.\}) called at \S*` + partLine + cutEnd)},
+		{hints: hints(" at "), after: lazyregexp.New(`^ at \S+\.p[lm] l(?:i(?:ne? ?)?)?` + cutEnd)},
+		{hints: hints(".ex:", ".exs:"), line: lazyregexp.New(`^` + beamApp + `\S+\.exs?:\d+: (?:anonymous fn.*|[A-Z]\w*\.\S*)$`)},
+		{hints: hints(") lib/"), line: lazyregexp.New(`^\(\w+ \d[\w.+-]*\) lib/\S*(?: \S*)?$`)},
+		{hints: hints("in function ", "in call from "), line: lazyregexp.New(`^in (?:function |call from) \w+:\S*(?: \([^()]*)?$`)},
+		{hints: hints("[{file,", "[file: "), before: lazyregexp.New(`\{[^{}]*$`), after: lazyregexp.New(`^\[(?:\{file, ?"[^\]]*|file: [^\]]*)\]?$`)},
 	}
 }
 
 // cutOffTrimmings are the starts of frames that could be ordinary text.
 func cutOffTrimmings() []form {
 	return []form{
-		{hints: hints("File "), after: lazily(`^File \\*"(?:[^"]*$|[^"]*",?` + partLine + `,?(?: (?:in? ?)?)?` + cutEnd + `)`)},
-		{hints: hints(`{"file`), after: lazily(`^\{"file\\*": ?[^{}]*$`)},
-		{hints: hints("from /"), line: lazily(`^(?:\d+: )?from /\S*` + cutEnd)},
-		{hints: hints("#"), line: lazily(`^#\d+ ` + rooted + `\S*` + cutEnd)},
-		{hints: hints(" (@INC "), after: lazily(`^ \(@INC [^()]*$`)},
+		{hints: hints("File "), after: lazyregexp.New(`^File \\*"(?:[^"]*$|[^"]*",?` + partLine + `,?(?: (?:in? ?)?)?` + cutEnd + `)`)},
+		{hints: hints(`{"file`), after: lazyregexp.New(`^\{"file\\*": ?[^{}]*$`)},
+		{hints: hints("from /"), line: lazyregexp.New(`^(?:\d+: )?from /\S*` + cutEnd)},
+		{hints: hints("#"), line: lazyregexp.New(`^#\d+ ` + rooted + `\S*` + cutEnd)},
+		{hints: hints(" (@INC "), after: lazyregexp.New(`^ \(@INC [^()]*$`)},
 	}
 }
 
 var (
-	pythonFrameEnd = lazily(`^[^"]*(?:"[^"]*)?", line \d+,? in \S+$`)
-	frameEnd       = lazily(`^(?:(?:[^\s:]* ){0,4}\(?\S*[a-z>]:\d+(?::\d+)?\)|(?:\S?t (?:async )?)?\S*/\S*:\d+(?::\d+)?` +
+	pythonFrameEnd = lazyregexp.New(`^[^"]*(?:"[^"]*)?", line \d+,? in \S+$`)
+	frameEnd       = lazyregexp.New(`^(?:(?:[^\s:]* ){0,4}\(?\S*[a-z>]:\d+(?::\d+)?\)|(?:\S?t (?:async )?)?\S*/\S*:\d+(?::\d+)?` +
 		`|[^:]*(?::\\[^:]*)?\.(?:cs|vb|fs):line \d+|\S*\.php\(\d+\): .*|\S*(?:exs?|erl):\d+: ` + beamCall + `|[^:]*called at \S+ line \d+|\S*\.go:\d+ \+0x.*)$`)
 )
 
@@ -86,4 +88,4 @@ func (p *page) cutLooseEnds() {
 	}
 }
 
-var frameStart = lazily(`^(?:\(\w+ \d.*|[\w:]+::\w*(?:\(.*)?|[\w.-]*/\S*(?: \S*)?|\S+\.exs?\b\S*(?: \S*)?|in (?:call|function).*)` + cutEnd)
+var frameStart = lazyregexp.New(`^(?:\(\w+ \d.*|[\w:]+::\w*(?:\(.*)?|[\w.-]*/\S*(?: \S*)?|\S+\.exs?\b\S*(?: \S*)?|in (?:call|function).*)` + cutEnd)

@@ -1,6 +1,10 @@
 package sanitize
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+)
 
 // A source line can hold anything, so it is known by where it stands. These are
 // the extents of the forms that have some.
@@ -11,10 +15,10 @@ const (
 )
 
 var (
-	exceptionLine   = lazily(`^` + pythonClass + `(?::|$)`)
-	nextPythonFrame = lazily(`File \\*"`)
+	exceptionLine   = lazyregexp.New(`^` + pythonClass + `(?::|$)`)
+	nextPythonFrame = pattern(lazyregexp.New(`File \\*"`))
 	// What may follow the last frame on its own line, the surer first.
-	exceptionStarts = []pattern{lazily(`[\s"'](` + pythonError + `)(?:: |\s*$)`), lazily(`[\s"'](` + pythonClass + `): `)}
+	exceptionStarts = []pattern{lazyregexp.New(`[\s"'](` + pythonError + `)(?:: |\s*$)`), lazyregexp.New(`[\s"'](` + pythonClass + `): `)}
 )
 
 // pythonSource takes in the lines that are indented under a frame.
@@ -66,9 +70,8 @@ func warningSource(p *page, n, _, to int) int {
 
 // sameShape reports whether two prefixes of one length differ only in digits, as timestamps do.
 func sameShape(a, b string) bool {
-	digit := func(c byte) bool { return '0' <= c && c <= '9' }
 	for i := range len(a) {
-		if a[i] != b[i] && (!digit(a[i]) || !digit(b[i])) {
+		if a[i] != b[i] && (!isNumeral(a[i]) || !isNumeral(b[i])) {
 			return false
 		}
 	}
@@ -129,8 +132,8 @@ func ginSource(p *page, n, _, to int) int {
 }
 
 var (
-	numberedSource = lazily(`^ *\d+ \| `)
-	bunError       = lazily(`^(?:error|\w*Error): `)
+	numberedSource = lazyregexp.New(`^ *\d+ \| `)
+	bunError       = lazyregexp.New(`^(?:error|\w*Error): `)
 )
 
 // caretSource cuts what Deno, Bun and Node's vm print above a caret. Any other caret is part of a message.

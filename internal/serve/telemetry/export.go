@@ -6,9 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/outbound"
 )
 
@@ -110,7 +109,7 @@ func (x *exporter) send(ctx context.Context, spans []sdktrace.ReadOnlySpan) (err
 	return otlp.ExportSpans(ctx, spans)
 }
 
-var hexIDs = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`Id":"[0-9A-F]+"`) })
+var hexIDs = lazyregexp.New(`Id":"[0-9A-F]+"`)
 
 // A collector posts the SDK's body, and nothing else of its request, to the config's `traces`.
 // The SDK would drop the URL's query and password, and follow a redirect with the headers.
