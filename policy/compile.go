@@ -121,6 +121,7 @@ func (src *source) compile() (*program, error) {
 	if err := checkInputUse(p.compiler, resultStage, resultRules); err != nil {
 		return nil, err
 	}
+	noteOrigins(p.compiler)
 	return p, nil
 }
 

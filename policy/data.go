@@ -48,7 +48,7 @@ func decodeData(f File) (any, error) {
 		return nil, err
 	}
 	if line, err := checkSyntax(text, extension(f) == ".json"); err != nil {
-		return nil, problem(f.at(line), "mend the file's syntax", "%v", err)
+		return nil, problem(f.at(line), "fix the file's syntax", "%v", err)
 	}
 	var value any
 	if err := util.Unmarshal(text, &value); err != nil {

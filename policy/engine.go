@@ -26,7 +26,7 @@ type Decision struct {
 	Verdict Verdict
 	Reasons []string
 	// Objections are in the order of Reasons. A reason that was given more than
-	// once, as for two entries of the input, has an objection for each.
+	// once, as by two rules or for two entries of the input, has an objection for each.
 	Objections []Objection
 }
 
@@ -108,28 +108,29 @@ func excuse(objections []Objection) (kept []Objection, excused []string) {
 // Hide returns the reasons that mantlet.list gives for hiding an item, if any.
 // It stops when ctx ends.
 func (e *Engine) Hide(ctx context.Context, in *Input) ([]string, error) {
-	hide, err := e.hide(ctx, in)
-	return reasonsOf(hide), err
+	d, _, err := e.DecideListing(ctx, in, false)
+	return d.Reasons, err
 }
 
-// HideExcusing is [Engine.Hide] with the user's own hide rules set aside: their
-// reasons come back as excused. The bundles still count.
-func (e *Engine) HideExcusing(ctx context.Context, in *Input) (reasons, excused []string, err error) {
-	hide, err := e.hide(ctx, in)
-	hide, excused = excuse(hide)
-	return reasonsOf(hide), excused, err
-}
-
-func (e *Engine) hide(ctx context.Context, in *Input) (hide []Objection, _ error) {
+// DecideListing is [Engine.Hide] as a decision, whose verdict is Deny for an item that is hidden. With
+// excusing, the user's own hide rules are set aside and their reasons come back as excused. The bundles still count.
+func (e *Engine) DecideListing(ctx context.Context, in *Input, excusing bool) (d Decision, excused []string, err error) {
 	if !e.uses.List {
-		return nil, nil
+		return Decision{Verdict: Allow}, nil, nil
 	}
+	var hide []Objection
 	for _, p := range e.programs {
 		found, err := p.evaluate(ctx, &p.list, in)
 		if err != nil {
-			return nil, err
+			return Decision{Verdict: Deny}, nil, err
 		}
 		hide = append(hide, found.hide...)
 	}
-	return hide, nil
+	if excusing {
+		hide, excused = excuse(hide)
+	}
+	if len(hide) > 0 {
+		return newDecision(Deny, hide), excused, nil
+	}
+	return Decision{Verdict: Allow}, excused, nil
 }

@@ -104,7 +104,7 @@ func (u *inputUse) refError(ref ast.Ref, at *ast.Location) error {
 	}
 	if parent, i := u.schema.follow(ref); i > 0 {
 		key, _ := keyAt(ref, i)
-		return problem(at, fieldHint(key, slices.Sorted(maps.Keys(parent.Properties))), "undefined ref: %v", ref[:i+1])
+		return problem(at, fieldHint(key, slices.Sorted(maps.Keys(parent.Properties))), "%v does not exist", ref[:i+1])
 	}
 	return nil
 }

@@ -19,6 +19,9 @@ type Objection struct {
 	Index int
 	// Bundle is the [File.Bundle] of the rule that objects.
 	Bundle string
+	// File and Line are where that rule starts. They are empty for a built-in rule.
+	File string
+	Line int
 }
 
 // builtinObjection decodes a member of a built-in deny or ask, whose form rego/builtin/call.rego gives.
@@ -46,7 +49,7 @@ func reasonText(member *ast.Term) string {
 func newDecision(verdict Verdict, objections []Objection) Decision {
 	slices.SortFunc(objections, func(a, b Objection) int {
 		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Field, b.Field),
-			cmp.Compare(a.Index, b.Index), cmp.Compare(a.Bundle, b.Bundle))
+			cmp.Compare(a.Index, b.Index), cmp.Compare(a.Bundle, b.Bundle), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return Decision{Verdict: verdict, Reasons: reasonsOf(objections), Objections: slices.Compact(objections)}
 }

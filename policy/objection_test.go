@@ -53,7 +53,7 @@ deny contains o if some o in data.mantlet.builtin.call.deny with input.settings.
 		t.Fatalf("%+v, %v", got, err)
 	}
 	for i, o := range got.Objections {
-		if o != (Objection{Reason: got.Reasons[i]}) {
+		if o != (Objection{Reason: got.Reasons[i], File: "p.rego", Line: 3 + i}) {
 			t.Errorf("%+v", o)
 		}
 	}

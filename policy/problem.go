@@ -9,6 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/mantlet-mcp/mantlet/internal/config/typo"
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
 // problem is a load error. It never quotes the source line as OPA's own errors
@@ -18,8 +19,11 @@ func problem(at *ast.Location, hint, format string, args ...any) error {
 	if at != nil {
 		message = fmt.Sprintf("%s:%d: %s", at.File, max(at.Row, 1), message)
 	}
-	return fmt.Errorf("%s\nhint: %s", message, hint)
+	return errors.New(compilerVariable().ReplaceAllString(message+"\nhint: "+hint, "_"))
 }
+
+// compilerVariable matches the names that OPA gives to variables, which are in nobody's file.
+var compilerVariable = lazyregexp.New(`__local\w*?\d+__`)
 
 func parseError(f File, err error, hint string) error {
 	first, ok := errors.AsType[*ast.Error](err)
@@ -54,12 +58,12 @@ func compileError(list ast.Errors) error {
 		}
 		return problem(e.Location, "check its spelling, and that its file is under `policy:` in the config", "%s", e.Message)
 	}
-	hint := "mend the rule, then run `mantlet check`"
+	hint := "fix the rule, then run `mantlet check`"
 	switch detail := e.Details.(type) {
 	case *ast.RefErrInvalidDetail:
 		if known := stringValues(detail.OneOf); len(known) > 0 {
 			key, _ := keyAt(detail.Ref, detail.Pos)
-			hint = fieldHint(key, known)
+			return problem(e.Location, fieldHint(key, known), "%v does not exist", detail.Ref[:detail.Pos+1])
 		}
 	case *ast.ArgErrDetail, *ast.UnificationErrDetail:
 		hint = "the types differ: " + strings.Join(strings.Fields(strings.Join(detail.Lines(), "; ")), " ")

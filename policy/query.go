@@ -38,6 +38,7 @@ type query struct {
 // A ruleSet is one of the sets that a query evaluates.
 type ruleSet struct {
 	rule    string  // "deny", "ask", "hide" or "replace"
+	path    string  // such as "data.mantlet.call.deny"
 	value   ast.Var // what the query's body binds to the set
 	builtin bool
 }
@@ -73,6 +74,7 @@ func (p *program) run(ctx context.Context, q *query, in *Input) (answer, error) 
 		return answer{}, err
 	}
 	var result topdown.QueryResult
+	eval := &evaluation{Context: ctx}
 	err = topdown.NewQuery(q.body).
 		WithCompiler(p.compiler).
 		WithStore(p.store).
@@ -80,9 +82,10 @@ func (p *program) run(ctx context.Context, q *query, in *Input) (answer, error) 
 		WithInput(doc).
 		WithTime(in.Time).
 		WithMetrics(metrics.NoOp()).
-		WithCancel(contextCancel{ctx}).
+		WithCancel(eval).
+		WithBuiltins(noteFunctions).
 		WithStrictBuiltinErrors(true).
-		Iter(ctx, func(r topdown.QueryResult) error {
+		Iter(eval, func(r topdown.QueryResult) error {
 			result = r
 			return nil
 		})
@@ -94,27 +97,20 @@ func (p *program) run(ctx context.Context, q *query, in *Input) (answer, error) 
 	case result == nil:
 		return answer{}, errors.New("policy evaluation gave no result")
 	}
-	return p.collect(q, result), nil
+	return p.collect(q, result, eval.origins), nil
 }
 
-// contextCancel lets OPA poll the context, where its own adapter would start a
-// goroutine for each evaluation.
-type contextCancel struct{ ctx context.Context }
-
-func (contextCancel) Cancel()           {}
-func (c contextCancel) Cancelled() bool { return c.ctx.Err() != nil }
-
-func (p *program) collect(q *query, result topdown.QueryResult) (found answer) {
+func (p *program) collect(q *query, result topdown.QueryResult, from origins) (found answer) {
 	for _, set := range q.sets {
 		// Compile admits only partial sets under these names.
 		for _, member := range result[set.value].Value.(ast.Set).Slice() {
 			switch set.rule {
 			case "deny":
-				found.deny = append(found.deny, p.objection(set, member))
+				found.deny = append(found.deny, p.objections(set, member, from)...)
 			case "ask":
-				found.ask = append(found.ask, p.objection(set, member))
+				found.ask = append(found.ask, p.objections(set, member, from)...)
 			case "hide":
-				found.hide = append(found.hide, p.objection(set, member))
+				found.hide = append(found.hide, p.objections(set, member, from)...)
 			case replaceRule:
 				found.replace = member
 			}
@@ -123,9 +119,18 @@ func (p *program) collect(q *query, result topdown.QueryResult) (found answer) {
 	return found
 }
 
-func (p *program) objection(set ruleSet, member *ast.Term) Objection {
+// objections has one for each rule that gave member, and never none.
+func (p *program) objections(set ruleSet, member *ast.Term, from origins) (all []Objection) {
 	if set.builtin {
-		return builtinObjection(member)
+		return []Objection{builtinObjection(member)}
 	}
-	return Objection{Reason: reasonText(member), Bundle: p.bundle}
+	o := Objection{Reason: reasonText(member), Bundle: p.bundle}
+	for _, at := range from[setMember{set.path, o.Reason}] {
+		o.File, o.Line = at.File, at.Row
+		all = append(all, o)
+	}
+	if all == nil {
+		return []Objection{o}
+	}
+	return all
 }

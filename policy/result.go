@@ -21,6 +21,8 @@ var resultStage = stage{"result", []string{"deny", replaceRule}, callStage.metho
 type Ruling struct {
 	// Deny holds the reasons to withhold it, sorted and without repeats.
 	Deny []string
+	// Objections are in the order of Deny.
+	Objections []Objection
 	// Replace is a JSON string or object to give in its place. It is nil if Deny is not.
 	Replace json.RawMessage
 	// Bundle is the [File.Bundle] of the rule that gave Replace.
@@ -56,7 +58,8 @@ func (e *Engine) JudgeResult(ctx context.Context, in *Input) (Ruling, error) {
 	}
 	switch {
 	case len(deny) > 0:
-		return Ruling{Deny: reasonsOf(deny)}, nil
+		d := newDecision(Deny, deny)
+		return Ruling{Deny: d.Reasons, Objections: d.Objections}, nil
 	case len(replacements) == 0:
 		return Ruling{}, nil
 	case slices.ContainsFunc(replacements, func(r Ruling) bool { return !bytes.Equal(r.Replace, replacements[0].Replace) }):

@@ -165,7 +165,7 @@ func parseModule(f File) (*ast.Module, error) {
 	if err == nil {
 		return m, nil
 	}
-	hint := "mend the Rego syntax; a module starts with a line such as `package mantlet.call`"
+	hint := "fix the Rego syntax; a module starts with a line such as `package mantlet.call`"
 	if _, v0 := ast.ParseModuleWithOpts(f.Path, string(text), ast.ParserOptions{RegoVersion: ast.RegoV0}); v0 == nil {
 		hint = "this is Rego v0; write `deny contains reason if { ... }`, or convert the file with `opa fmt --v0-v1 --write`"
 	}

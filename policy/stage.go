@@ -57,7 +57,7 @@ func (s stage) prepare(c *ast.Compiler, withBuiltin bool) (query, []*ast.Rule) {
 				set = asSet(child(pkg, name))
 			}
 			q.body.Append(ast.Equality.Expr(set, ast.NewTerm(v)))
-			q.sets = append(q.sets, ruleSet{rule: name, value: v, builtin: pkg.HasPrefix(builtinRoot)})
+			q.sets = append(q.sets, ruleSet{rule: name, path: child(pkg, name).String(), value: v, builtin: pkg.HasPrefix(builtinRoot)})
 			q.indexes = append(q.indexes, c.RuleIndex(child(pkg, name)))
 		}
 	}

@@ -19,6 +19,8 @@ type Explanation struct {
 	// Rule is what decided, as the audit log names it.
 	Rule    string   `json:"rule"`
 	Reasons []string `json:"reasons"`
+	// DefinedAt has the file and line of each Rego rule that denies or asks, other than the built-in ones.
+	DefinedAt []string `json:"defined_at,omitempty"`
 	// Remedy says what would let a denied call through.
 	Remedy   string `json:"remedy,omitempty"`
 	Revision string `json:"revision"`
@@ -69,6 +71,7 @@ func (p *Proxy) Explain(ctx context.Context, serverName, tool string, arguments 
 	x.Rule, x.Reasons = c.Allowance()
 	if refusal != nil {
 		x.Verdict, x.Rule, x.Reasons = refusal.Verdict(), refusal.Rule, refusal.Reasons
+		x.DefinedAt = refusal.DefinedAt
 		if x.Verdict == policy.Deny {
 			x.Remedy = c.View.Masker.Text(refusal.Remedy)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/guard/result"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
+	"github.com/mantlet-mcp/mantlet/policy"
 )
 
 // list answers with every item of a kind that the caller may see, from all servers.
@@ -125,14 +126,14 @@ func (p *Proxy) withheld(ctx context.Context, v *catalog.View, caller wire.Calle
 			continue
 		}
 		// A rule that ran out of time would do so for every item.
-		var hidden []string
+		var hidden policy.Decision
 		if !errors.Is(err, guard.ErrPolicyTimeout) {
 			hidden, _, err = judge.Hide(ctx, e)
 		}
 		if err != nil {
 			reasons[i] = "policy failed: " + err.Error()
-		} else if hidden != nil {
-			reasons[i] = "policy hides it: " + strings.Join(hidden, "; ")
+		} else if hidden.Reasons != nil {
+			reasons[i] = "policy hides it: " + strings.Join(hidden.Reasons, "; ")
 		}
 	}
 	return reasons, ctx.Err()

@@ -53,7 +53,7 @@ func offersLogin(ctx context.Context, v *catalog.View, caller wire.Caller, s *ca
 		return false
 	}
 	hidden, _, err := judge.Hide(ctx, catalog.Entry{Server: s, Item: &catalog.Item{Kind: catalog.Tools, Name: strings.TrimPrefix(loginTool, "__")}})
-	return hidden == nil && err == nil
+	return hidden.Reasons == nil && err == nil
 }
 
 // callWithLogin is call for a principal who logs in to servers as themselves. What

@@ -58,6 +58,9 @@ With --json, "input" is the document that Rego is given.`,
 		for _, reason := range x.Reasons {
 			printLine(cmd, "  %s", reason)
 		}
+		for _, at := range x.DefinedAt {
+			printLine(cmd, "  rule at %s", at)
+		}
 		for _, p := range x.Input.Paths {
 			printLine(cmd, "  %s: %s %s -> %s (%s)", p.Arg, p.Access, p.Apparent, p.Canonical, p.CanonicalZone)
 		}

@@ -78,6 +78,7 @@ func TestConsoleActsOnlyOnWhatWasMeantAndShowsWhatIsSo(t *testing.T) {
 	p.write("workspace/.env", "DB_PASSWORD=Winter!2026#shop\n")
 	<-callLater(t, client, "fs__read_text_file", map[string]any{"path": ".env"})
 	wantText(t, b.do(`page.getByRole("row", {name: /deny.*\.env/}).locator(".remedy").innerText()`), "paths.except")
+	wantText(t, b.do(`page.getByRole("row", {name: /deny.*not today/}).innerText()`), "rules.rego:3")
 	for range 200 {
 		<-callLater(t, client, "fs__read_text_file", map[string]any{"path": "4.txt"})
 	}

@@ -65,6 +65,8 @@ type Entry struct {
 	Sandbox  string // What confines the server.
 	Approver string
 
+	DefinedAt []string // The file and line of each Rego rule that refused.
+
 	// These let `mantlet fix` take up a refusal. Config is the file, Dir the
 	// folder that Mantlet was started for, and Cwd a hooked client's current one.
 	Objections       []Objection
@@ -144,6 +146,7 @@ func (d *draft) entry(e *Entry, m *sanitize.Masker) ([]byte, error) {
 	text("verdict", e.Verdict)
 	text("rule", e.Rule)
 	addTexts(ev, "reasons", e.Reasons, clean)
+	addTexts(ev, "defined_at", e.DefinedAt, clean)
 	text("remedy", e.Remedy)
 	if len(e.Objections) > 0 {
 		addObjections(ev, e.Objections, clean)

@@ -37,6 +37,7 @@ type Record struct {
 	Args         jsontext.Value `json:"args,omitzero"`
 	ArgsText     string         `json:"args_text"`
 	ArgsSize     int            `json:"args_size"` // Set if the arguments were too long to keep.
+	DefinedAt    []string       `json:"defined_at"`
 	Remedy       string         `json:"remedy"`
 	Objections   []Objection    `json:"objections"`
 	Paths        []RecordedPath `json:"paths"`

@@ -82,29 +82,25 @@ func (j Judge) evaluate(ctx context.Context, in policy.Input, ask func(context.C
 
 // Hide returns why mantlet.list hides e, and why it would but for `mode: observe`.
 // It is asked the same question when e is listed and when it is called.
-func (j Judge) Hide(ctx context.Context, e catalog.Entry) (reasons, wouldHide []string, _ error) {
+func (j Judge) Hide(ctx context.Context, e catalog.Entry) (hidden policy.Decision, wouldHide []string, _ error) {
 	if !j.View.Hides() {
-		return nil, nil, nil
+		return hidden, nil, nil
 	}
 	input, err := j.InputFor(ctx, e.Kind.ListMethod, e)
 	if err != nil {
-		return nil, nil, err
+		return hidden, nil, err
 	}
 	return j.hide(ctx, input)
 }
 
-func (j Judge) hide(ctx context.Context, input policy.Input) (reasons, wouldHide []string, _ error) {
+func (j Judge) hide(ctx context.Context, input policy.Input) (hidden policy.Decision, wouldHide []string, _ error) {
 	err := j.evaluate(ctx, input, func(ctx context.Context, engine *policy.Engine, in *policy.Input) (done bool, err error) {
 		var more []string
-		if j.View.Config.Observe {
-			reasons, more, err = engine.HideExcusing(ctx, in)
-		} else {
-			reasons, err = engine.Hide(ctx, in)
-		}
+		hidden, more, err = engine.DecideListing(ctx, in, j.View.Config.Observe)
 		wouldHide = append(wouldHide, more...)
-		return len(reasons) > 0, err
+		return hidden.Reasons != nil, err
 	})
-	return reasons, wouldHide, err
+	return hidden, wouldHide, err
 }
 
 // Decide returns mantlet.call's strictest decision, and why it would deny but for `mode: observe`.

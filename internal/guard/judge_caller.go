@@ -21,5 +21,5 @@ func (j Judge) DenyCaller(ctx context.Context) (reasons []string, _ error) {
 	}
 	in.Method = string(mcp.MethodToolsList)
 	hidden, _, err := j.hide(ctx, in)
-	return append(reasons, hidden...), err
+	return append(reasons, hidden.Reasons...), err
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,6 +41,16 @@ func (c *Call) Objections(r *Refusal) (all []audit.Objection) {
 		return []audit.Objection{{Rule: r.Rule, Name: c.Target.Name}}
 	}
 	return nil
+}
+
+// By notes where the Rego rules that refuse are defined, and returns r.
+func (r *Refusal) By(objections []policy.Objection) *Refusal {
+	for _, o := range objections {
+		if at := fmt.Sprintf("%s:%d", o.File, o.Line); o.File != "" && !slices.Contains(r.DefinedAt, at) {
+			r.DefinedAt = append(r.DefinedAt, at)
+		}
+	}
+	return r
 }
 
 // fixable reports whether `mantlet fix` has something to offer to the user who reads this refusal.

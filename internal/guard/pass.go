@@ -52,12 +52,12 @@ func (c *Call) findTarget(ctx context.Context) error {
 		c.noteWouldDeny("", catalog.Unlisted(access).Reason)
 	}
 	for _, e := range append(listedAs, c.Target) {
-		reasons, wouldHide, err := c.Hide(ctx, e)
+		hidden, wouldHide, err := c.Hide(ctx, e)
 		if err != nil {
 			return PolicyFailed(err)
 		}
-		if reasons != nil {
-			return NotFound(RuleHidden, reasons...)
+		if hidden.Reasons != nil {
+			return NotFound(RuleHidden, hidden.Reasons...).By(hidden.Objections)
 		}
 		c.noteWouldDeny(audit.ExcusedByPolicy+"hides it: ", wouldHide...)
 	}
@@ -128,9 +128,9 @@ func (c *Call) decide(ctx context.Context) *Refusal {
 		c.Asks = decision.Reasons
 		return nil
 	case decision.Verdict == policy.Ask:
-		return NeedsApproval(decision.Reasons)
+		return NeedsApproval(decision.Reasons).By(decision.Objections)
 	default:
-		return deniedByPolicy(decision)
+		return deniedByPolicy(decision).By(decision.Objections)
 	}
 }
 

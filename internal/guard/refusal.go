@@ -54,6 +54,8 @@ type Refusal struct {
 	Remedy string
 	// Objections are Rego's, if that denied the call.
 	Objections []policy.Objection
+	// DefinedAt has the file and line of each Rego rule behind it. It is for people, and is not sent to the client.
+	DefinedAt []string
 	// Managed says that it is the managed file's, which no setting of the user's lifts.
 	Managed bool
 	// Form, if set, is the reply that asks for a person's approval.

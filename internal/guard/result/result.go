@@ -116,7 +116,7 @@ func (i inspection) applyPolicy(ctx context.Context) error {
 	case err != nil:
 		return keptBack(rulePolicy, remedy, guard.PolicyFailed(err).Reasons...)
 	case ruling.Deny != nil:
-		return keptBack(rulePolicy, "If it should be shown, the user can change Mantlet's policy", ruling.Deny...)
+		return keptBack(rulePolicy, "If it should be shown, the user can change Mantlet's policy", ruling.Deny...).By(ruling.Objections)
 	case ruling.Replace != nil:
 		return i.replace(wire.Raw(ruling.Replace), rulePolicy, "mantlet.result", remedy)
 	}

@@ -31,6 +31,7 @@ type row struct {
 	Verdict    string    `json:"verdict"`
 	Rule       string    `json:"rule"`
 	Reason     string    `json:"reason"`
+	DefinedAt  string    `json:"defined_at,omitzero"`
 	Remedy     string    `json:"remedy,omitzero"`
 	Outcome    string    `json:"outcome,omitzero"`
 	DurationMS float64   `json:"duration_ms,omitzero"`
@@ -49,6 +50,7 @@ func rowOf(c audit.Call) row {
 		r = c.Outcome
 	}
 	one.Rule, one.Reason, one.Remedy = show(r.Rule), show(strings.Join(r.Reasons, "; ")), show(r.Remedy)
+	one.DefinedAt = show(strings.Join(r.DefinedAt, ", "))
 	return one
 }
 

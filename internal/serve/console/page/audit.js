@@ -28,7 +28,7 @@ export async function showRecords(ref) {
 
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
 
-function row({ time, ref, server, name, args, verdict, rule, reason, remedy, principal, approver }) {
+function row({ time, ref, server, name, args, verdict, rule, reason, defined_at: definedAt, remedy, principal, approver }) {
   const opens = { type: "button", ariaHasPopup: "dialog", onclick: () => showRecords(ref) };
   const people = [principal && principal !== "local" && `called by ${principal}`, approver && `answered by ${approver}`].filter(Boolean);
   return h(
@@ -39,6 +39,7 @@ function row({ time, ref, server, name, args, verdict, rule, reason, remedy, pri
       "td",
       h("div.what", h("button.link", opens, server && h("span.server", `${server} `), h("bdi", name || "(no name)")), args && h("code", args)),
       (verdict !== "allow" || rule !== "config") && h("p.note.why", reason || rule),
+      definedAt && h("p.note", "Rule at ", h("code", definedAt)),
       remedy && h("p.note.remedy", withCode(remedy)),
       people.length > 0 && h("p.note", h("bdi", people.join(", "))),
     ),
