@@ -65,7 +65,7 @@ func (o Offer) confine(c child.Command, p Policy) (_ *Process, err error) {
 	leave := dirs.leave
 	if o.Mounts {
 		w := newWatcher(l, newMountClient(e.mounter), dirs)
-		w.secrets.paths = p.Secrets
+		w.secrets.paths, w.log = p.Secrets, p.Log
 		if p.Hosts != nil {
 			w.secrets.paths = slices.Concat(p.Secrets, nameServices)
 		}
@@ -125,7 +125,7 @@ func (p *Process) cover(w *watcher, policy Policy, dirs serverDirs) error {
 		p.Scope, p.Gaps = p.Scope+" watch=partial", []Gap{errUnwatched}
 	}
 	// A sandbox that can no longer be what its scope says ends, and the next one says less.
-	w.strict, w.log = w.unseen == nil, policy.Log
+	w.strict = w.unseen == nil
 	p.sync = func() error {
 		if err := w.sync(); err != nil {
 			go p.Stop()
@@ -133,7 +133,7 @@ func (p *Process) cover(w *watcher, policy Policy, dirs serverDirs) error {
 		}
 		return nil
 	}
-	if events := w.events; events != nil {
+	for _, events := range w.eventQueues() {
 		go func() {
 			_ = w.run(events)
 			p.Stop()

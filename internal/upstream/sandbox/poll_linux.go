@@ -40,8 +40,7 @@ func (p *polledFolders) add(f folder) {
 	if p.folders == nil {
 		p.folders = map[string]polledFolder{}
 	}
-	f.depth = max(f.depth, p.folders[f.path].depth)
-	p.folders[f.path] = polledFolder{f, stamp}
+	p.folders[f.path] = polledFolder{f.deeperOf(p.folders[f.path].folder), stamp}
 }
 
 func (w *watcher) polledWith(f folder) *polledFolders {

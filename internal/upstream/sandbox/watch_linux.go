@@ -42,7 +42,9 @@ type watcher struct {
 	strict  bool               // whether that is an error
 	err     error              // the first failure, which is final
 
-	polled, polledTemporary polledFolders // those that got no watch
+	following               sync.Mutex    // for those who list folders side by side, while their caller holds mu
+	marked                  markedFolders // those that got no watch
+	polled, polledTemporary polledFolders // those that got no mark either
 }
 
 type folder struct {
@@ -50,6 +52,14 @@ type folder struct {
 	depth int    // levels left to search, this one's members included; 0 above a root
 	cover action // what it has already
 	bulk  bool   // it gets a watch only if the user's own folders leave some
+}
+
+// deeperOf returns f with the depth of what was known of it, if that is more: one grant may lie in another.
+func (f folder) deeperOf(was folder) folder {
+	if was.path == f.path {
+		f.depth = max(f.depth, was.depth)
+	}
+	return f
 }
 
 type member struct {
@@ -65,7 +75,7 @@ const pause = 2 * time.Millisecond
 
 func newWatcher(l *layout, mounts *mountClient, dirs serverDirs) *watcher {
 	w := &watcher{layout: l, mounts: mounts, skip: append(slices.Clone(l.installs), dirs.path, "/proc", "/sys", "/dev"),
-		roots: outermost(l.work), folders: map[int32]folder{}, files: map[int32][]member{}, covered: map[uint64]bool{}}
+		roots: outermost(l.work), folders: map[int32]folder{}, files: map[int32][]member{}, covered: map[uint64]bool{}, marked: newMarkedFolders()}
 	var err error
 	w.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err == nil {
@@ -125,31 +135,6 @@ func (w *watcher) visit(path string, search bool, parent folder) error {
 	return nil
 }
 
-func (w *watcher) enqueue(f folder) {
-	queue := &w.queues[0]
-	if f.bulk {
-		queue = &w.queues[1]
-	}
-	*queue = append(*queue, f)
-}
-
-// searchQueued takes the nearest folders first, so that they are the ones to get a watch.
-func (w *watcher) searchQueued() error {
-	for i := range w.queues {
-		for queue := &w.queues[i]; len(*queue) > 0; {
-			f, unseen := (*queue)[0], w.unseen
-			*queue = (*queue)[1:]
-			// Anyone can put anything in a temporary folder, which must not stop the server.
-			if err := w.search(f); (err != nil || w.unseen != nil) && w.layout.onlyTemporary(f.path) {
-				w.unseen = unseen
-			} else if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // isOrdinary reads a file only once it is watched. One that is not watched stays hidden.
 func (w *watcher) isOrdinary(path string, parent folder) bool {
 	id, err := unix.InotifyAddWatch(w.fd, path, unix.IN_DONT_FOLLOW|unix.IN_MODIFY|unix.IN_CLOSE_WRITE)
@@ -175,71 +160,6 @@ func (w *watcher) reveal(path string, inode uint64) error {
 	return w.mounts.do(uncover, path)
 }
 
-func (w *watcher) search(f folder) error {
-	members, err := w.watch(f)
-	mayBeProtected := w.layout.rules.Sieve(f.path)
-	for _, entry := range members {
-		if err == nil && (entry.IsDir() || mayBeProtected(entry.Name())) {
-			err = w.visit(filepath.Join(f.path, entry.Name()), entry.IsDir(), f)
-		}
-	}
-	return err
-}
-
-// watch reads a folder only once it is watched or polled, so that no member is missed by both.
-func (w *watcher) watch(f folder) ([]os.DirEntry, error) {
-	fd, err := openExactly(f.path, unix.O_RDONLY|unix.O_DIRECTORY)
-	if moved(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	dir := os.NewFile(uintptr(fd), f.path)
-	defer dir.Close()
-	if f.depth > 0 && !mayWatchMore(len(w.folders)) {
-		w.polledWith(f).add(f)
-	} else if id, err := unix.InotifyAddWatch(w.fd, fdPath(fd), unix.IN_CREATE|unix.IN_MOVED_TO); err == nil {
-		was, known := w.folders[int32(id)]
-		if !known {
-			watchesTaken.Add(1)
-		}
-		// One grant may lie in another, and the deeper search counts.
-		if was.path == f.path {
-			f.depth = max(f.depth, was.depth)
-		}
-		w.folders[int32(id)] = f
-		delete(w.polledWith(f).folders, f.path)
-	} else {
-		w.polledWith(f).add(f)
-		w.unseen = errUnwatched
-		if w.strict {
-			return nil, w.unseen
-		}
-	}
-	if f.depth == 0 {
-		return nil, nil
-	}
-	members, err := dir.ReadDir(-1)
-	if moved(err) {
-		return nil, nil
-	}
-	return members, err
-}
-
-// look deals with the members of a polled folder that has changed.
-func (w *watcher) look(f folder) error {
-	members, err := w.watch(f)
-	for _, entry := range members {
-		if err == nil {
-			err = w.appeared(filepath.Join(f.path, entry.Name()), f)
-		}
-	}
-	if err != nil && !w.layout.onlyTemporary(f.path) {
-		return err
-	}
-	return w.searchQueued()
-}
-
 // sync covers all that has appeared by now. It comes before each request.
 func (w *watcher) sync() error {
 	w.mu.Lock()
@@ -250,7 +170,7 @@ func (w *watcher) sync() error {
 	return w.hear()
 }
 
-// hear deals with every event that is queued now. With none it is one system call.
+// hear deals with every event that is queued now. With none it is a system call or two.
 func (w *watcher) hear() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -258,6 +178,9 @@ func (w *watcher) hear() (err error) {
 	defer contain.Panic(w.log, func(failure error) { w.err, err = failure, failure })
 	if w.err == nil {
 		w.err = w.secrets.renew(w.mounts)
+	}
+	if w.err == nil {
+		w.err = w.hearMarked()
 	}
 	if w.err != nil || w.events == nil {
 		return w.err
@@ -272,6 +195,16 @@ func (w *watcher) hear() (err error) {
 	}
 	w.err = err
 	return err
+}
+
+func (w *watcher) hearMarked() error {
+	changed, whole := w.marked.drain()
+	if !whole {
+		if err := w.survey(); err != nil {
+			return err
+		}
+	}
+	return w.allAppeared(changed)
 }
 
 func (w *watcher) handle(queued []byte) error {
@@ -299,7 +232,11 @@ func (w *watcher) handle(queued []byte) error {
 			changed = append(changed, member{filepath.Join(f.path, name), f})
 		}
 	}
-	// The disk is looked at after all of these happened, so once for each name is enough.
+	return w.allAppeared(changed)
+}
+
+// allAppeared looks at the disk after all of these happened, so once for each name is enough.
+func (w *watcher) allAppeared(changed []member) error {
 	seen := map[member]bool{}
 	for _, m := range changed {
 		if seen[m] {
@@ -347,11 +284,16 @@ func (w *watcher) run(events *os.File) error {
 func (w *watcher) close() {
 	w.mounts.socket.Close()
 	w.mu.Lock()
-	events := w.events
+	queues := w.eventQueues()
+	w.marked.forget()
 	watchesTaken.Add(-int64(len(w.folders)))
-	w.events, w.folders, w.polled, w.polledTemporary = nil, nil, polledFolders{}, polledFolders{}
+	w.events, w.folders, w.marked, w.polled, w.polledTemporary = nil, nil, markedFolders{}, polledFolders{}, polledFolders{}
 	w.mu.Unlock()
-	if events != nil {
+	for _, events := range queues {
 		events.Close()
 	}
+}
+
+func (w *watcher) eventQueues() []*os.File {
+	return slices.DeleteFunc([]*os.File{w.events, w.marked.events}, func(events *os.File) bool { return events == nil })
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,9 +36,19 @@ func idleWatcher(m *machine) (*watcher, *sync.Map) {
 }
 
 func TestMoreChangesThanTheKernelQueues(t *testing.T) {
+	t.Run("inotify", func(t *testing.T) { overflow(t, "inotify") })
+	t.Run("fanotify", func(t *testing.T) {
+		leaveWatches(t, 0)
+		overflow(t, "fanotify")
+	})
+}
+
+func overflow(t *testing.T, api string) {
 	m := newMachine(t)
-	limit, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
-	m.must(err)
+	limit, err := os.ReadFile("/proc/sys/fs/" + api + "/max_queued_events")
+	if api == "inotify" {
+		m.must(err)
+	}
 	n, _ := strconv.Atoi(strings.TrimSpace(string(limit)))
 	if n > 1<<16 {
 		t.Skipf("this kernel queues %d events", n)
@@ -45,9 +56,14 @@ func TestMoreChangesThanTheKernelQueues(t *testing.T) {
 	m.write("work/odd\xff\n/a", "")
 	w, hidden := idleWatcher(m)
 	m.must(w.survey())
-	for range n/2 + 1 {
-		m.must(os.Rename(m.path("work/notes.txt"), m.path("work/other")))
-		m.must(os.Rename(m.path("work/other"), m.path("work/notes.txt")))
+	if api == "fanotify" {
+		needMarks(m, w)
+	}
+	// Events for one name would be merged.
+	for i, name := 0, m.path("work/notes.txt"); i <= n; i++ {
+		next := m.path(fmt.Sprint("work/", i))
+		m.must(os.Rename(name, next))
+		name = next
 	}
 	late := m.write("work/odd\xff\n/.env", secret)
 	m.must(w.sync())
@@ -61,6 +77,7 @@ func TestNoWatchesLeft(t *testing.T) {
 	early := m.write("work/.env", secret)
 	w, hidden := idleWatcher(m)
 	w.fd = -1
+	withoutMarks(w)
 	m.must(w.survey())
 	if ok, _ := hidden.Load(early); ok != true || w.unseen == nil {
 		t.Errorf("hidden: %v, and the gap is %v", ok, w.unseen)
@@ -71,34 +88,81 @@ func TestNoWatchesLeft(t *testing.T) {
 	}
 }
 
-func TestFoldersBeyondTheShareOfWatchesArePolled(t *testing.T) {
-	m := newMachine(t)
-	for i := range 40 {
-		m.write(fmt.Sprintf("work/apps/%d/src/main.go", i), "")
-	}
-	early := m.write("work/apps/39/src/.env", secret)
-	m.write("work/node_modules/p/index.js", "")
-	const left = 20
+// leaveWatches has other sandboxes take all but a few of Mantlet's share.
+func leaveWatches(t *testing.T, left int) {
 	others := int64(pathguard.UserWatches()/watchShare-left) - watchesTaken.Load()
 	watchesTaken.Add(others)
-	defer watchesTaken.Add(-others)
-	w, hidden := idleWatcher(m)
-	m.must(w.survey())
-	if len(w.folders) > left || len(w.polled.folders) < 60 || w.unseen != nil {
-		t.Fatalf("%d folders are watched and %d polled, and the gap is %v", len(w.folders), len(w.polled.folders), w.unseen)
-	}
+	t.Cleanup(func() { watchesTaken.Add(-others) })
+}
 
-	m.must(w.sync()) // The next poll comes at once, and must not be left out.
-	late := []string{m.write("work/.env", secret), m.write("work/apps/38/src/.env", secret), m.write("work/apps/37/src/new/deep/.env", secret)}
-	late = append(late, m.write("work/node_modules/p/.env", secret))
-	m.must(w.sync())
-	for _, path := range append(late, early) {
-		if ok, _ := hidden.Load(path); ok != true {
-			t.Errorf("%s is not hidden", path)
-		}
+func withoutMarks(w *watcher) {
+	w.marked.events.Close()
+	w.marked = markedFolders{}
+}
+
+// needMarks skips on a kernel or a volume that gives none.
+func needMarks(m *machine, w *watcher) {
+	if len(w.marked.folders) == 0 && os.Getenv("CI") != "true" {
+		m.Skip("no folder can have a fanotify mark")
 	}
-	if _, ok := hidden.Load(m.path("work/apps/38/src/main.go")); ok {
-		t.Error("an ordinary file is covered")
+}
+
+func TestFoldersBeyondTheShareOfWatches(t *testing.T) {
+	for _, how := range []string{"marked", "polled"} {
+		t.Run(how, func(t *testing.T) {
+			m := newMachine(t)
+			for i := range 40 {
+				m.write(fmt.Sprintf("work/apps/%d/src/main.go", i), "")
+			}
+			early := m.write("work/apps/39/src/.env", secret)
+			m.write("work/node_modules/p/index.js", "")
+			const left = 20
+			leaveWatches(t, left)
+			w, hidden := idleWatcher(m)
+			if how == "polled" {
+				withoutMarks(w)
+			}
+			m.must(w.survey())
+			if how == "marked" {
+				needMarks(m, w)
+			}
+			counts := map[string]int{"marked": len(w.marked.folders), "polled": len(w.polled.folders)}
+			if len(w.folders) > left || counts[how] < 60 || counts["marked"]*counts["polled"] > 0 || w.unseen != nil {
+				t.Fatalf("%d folders are watched, the others %v, and the gap is %v", len(w.folders), counts, w.unseen)
+			}
+
+			m.must(w.sync()) // The next look comes at once, and must not be left out.
+			m.must(os.Rename(m.path("work/apps/36/src"), m.path("work/apps/36/moved")))
+			m.must(w.sync())
+			late := []string{early}
+			for _, folder := range []string{".", "apps/38/src", "apps/37/src/new/deep", "apps/36/moved", "node_modules/p"} {
+				late = append(late, m.write(filepath.Join("work", folder, ".env"), secret))
+			}
+			m.must(w.sync())
+			for _, path := range late {
+				if ok, _ := hidden.Load(path); ok != true {
+					t.Errorf("%s is not hidden", path)
+				}
+			}
+			if _, ok := hidden.Load(m.path("work/apps/38/src/main.go")); ok {
+				t.Error("an ordinary file is covered")
+			}
+		})
+	}
+}
+
+func TestADeletedFolderGivesItsMarkBack(t *testing.T) {
+	m := newMachine(t)
+	m.write("work/build/a/b/out", "")
+	leaveWatches(t, 0)
+	w, _ := idleWatcher(m)
+	m.must(w.survey())
+	needMarks(m, w)
+	before := len(w.marked.folders)
+	m.must(os.RemoveAll(m.path("work/build")))
+	m.must(w.sync())
+	if got := len(w.marked.folders); got != before-3 {
+		t.Errorf("%d of %d marks are left", got, before)
 	}
 }
 
@@ -116,6 +180,7 @@ func TestDeadMounterIsAnError(t *testing.T) {
 func BenchmarkSync(b *testing.B) {
 	w := newWatcher(newLayout(Policy{}), nil, serverDirs{})
 	defer w.events.Close()
+	defer w.marked.events.Close()
 	for b.Loop() {
 		if err := w.sync(); err != nil {
 			b.Fatal(err)
