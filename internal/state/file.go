@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	driver "modernc.org/sqlite"
 )
 
 // applicationID is "Mntl". It tells a store from any other SQLite file.
@@ -63,10 +64,11 @@ func connect(path string) (*sql.DB, error) {
 		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyWait.Milliseconds()), "foreign_keys(on)", "synchronous(normal)"},
 	}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
-	db, err := sql.Open("sqlite", name.String())
+	connector, err := driver.NewConnector(name.String())
 	if err != nil {
 		return nil, err
 	}
+	db := sql.OpenDB(preparing{connector})
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
 	return db, nil

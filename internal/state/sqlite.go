@@ -68,8 +68,12 @@ func (s *sqlite) sees(_ *tx, owner string, _ Stage) (bool, error) {
 	return s.presence.sees(s.dir, owner), nil
 }
 
+// read is not interrupted once it has begun. It is short, and to watch ctx would take two goroutines for each query.
 func (s *sqlite) read(ctx context.Context, f func(*tx) error) error {
-	return s.transact(ctx, &sql.TxOptions{ReadOnly: true}, f)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return s.transact(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true}, f)
 }
 
 // write has one writer at a time, whatever the subject.
