@@ -26,6 +26,7 @@ type Item struct {
 	List        *List // that it came in, if any
 	Annotations map[string]any
 	Schema      *schema.Schema    // of a tool or prompt
+	Properties  wire.Object       // the schema of each of a tool's arguments
 	Defaults    map[string]string // of each of a tool's arguments: "" unless it is a string
 	Digest      func() string     // the [pinfile.Digest] of the definition, if there is one
 
@@ -104,7 +105,8 @@ func NewItem(k *Kind, raw wire.Raw, remote bool) (*Item, error) {
 	it.Digest = sync.OnceValue(func() string { return pinfile.Digest(raw) })
 	switch k {
 	case Tools:
-		it.Defaults = stringDefaults(def)
+		it.Properties = def.Object("inputSchema").Object("properties")
+		it.Defaults = stringDefaults(it.Properties)
 		it.Schema, err = schema.New(def.Get("inputSchema")), checkInputSchema(def.Object("inputSchema"), remote)
 	case Prompts:
 		var names []string
@@ -151,9 +153,9 @@ func (it *Item) expands(uri string) bool {
 	return it.Name == uri || it.pattern() != nil && it.pattern().MatchString(uri)
 }
 
-func stringDefaults(definition wire.Object) map[string]string {
+func stringDefaults(properties wire.Object) map[string]string {
 	defaults := map[string]string{}
-	for name, property := range definition.Object("inputSchema").Object("properties").All() {
+	for name, property := range properties.All() {
 		defaults[name] = wire.AsObject(property).Text("default")
 	}
 	return defaults

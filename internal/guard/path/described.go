@@ -34,10 +34,6 @@ var (
 	cookieMembers = []string{"httpOnly", "sameSite", "domain"}
 )
 
-func (t tool) properties() wire.Object {
-	return t.Definition.Object("inputSchema").Object("properties")
-}
-
 func firstSentence(schema wire.Object) string {
 	sentence, _, _ := strings.Cut(schema.Text("description"), ". ")
 	return sentence
@@ -81,12 +77,12 @@ func (t tool) onlyReads(name string) bool {
 	if t.isGit() {
 		return !t.says(repositoryVerbs, entryVerbs, wholeVerbs) && t.says(historyWords, readVerbs, []string{"blame"}) || t.says([]string{"add"}) && strings.HasSuffix(name, "s")
 	}
-	return t.says(uploadVerbs) && !t.says(entryVerbs, convertWords) || !t.says(writeVerbs[:2], entryVerbs) && describedInput().MatchString(firstSentence(t.properties().Object(name)))
+	return t.says(uploadVerbs) && !t.says(entryVerbs, convertWords) || !t.says(writeVerbs[:2], entryVerbs) && describedInput().MatchString(firstSentence(t.Properties.Object(name)))
 }
 
 // describedRole is for an argument whose name tells too little. Any text that git is given may be REVISION:FILE.
 func (t tool) describedRole(name string) config.Role {
-	switch description := firstSentence(t.properties().Object(name)); {
+	switch description := firstSentence(t.Properties.Object(name)); {
 	case t.isGit() && !strings.Contains(strings.ToLower(name), "message"):
 		return config.ReadPath
 	case notAFile().MatchString(name), !strings.HasSuffix(strings.ToLower(name), "path") && !describedPath().MatchString(description):
@@ -101,7 +97,7 @@ func (t tool) isGit() bool { return strings.HasPrefix(t.Name, "git") && t.says([
 
 // searches reports whether the tool answers with the places where it found something.
 func (t tool) searches() bool {
-	return (t.says(searchVerbs, symbolWords) || t.properties().Has("pattern") || t.properties().Has("query")) && !t.saysItWrites() && !t.says(uploadVerbs, wholeVerbs)
+	return (t.says(searchVerbs, symbolWords) || t.Properties.Has("pattern") || t.Properties.Has("query")) && !t.saysItWrites() && !t.says(uploadVerbs, wholeVerbs)
 }
 
 // worksInPlace reports whether the tool is git, which is given folders and pathspecs to work in. It hands out only changes, which Inspect masks.

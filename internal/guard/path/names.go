@@ -65,7 +65,7 @@ func (t tool) saysItWrites() bool { return t.says(writeVerbs, entryVerbs, copyVe
 
 // describesOutput reports whether the schema says of an argument that the tool saves something there.
 func (t tool) describesOutput(name string) bool {
-	return describedOutput().MatchString(firstSentence(t.properties().Object(name)))
+	return describedOutput().MatchString(firstSentence(t.Properties.Object(name)))
 }
 
 // describesReading reports whether the tool's description bears out its readOnlyHint. The hint alone says

@@ -73,7 +73,7 @@ var globSyntax = lazyregexp.New(`[^\pL\pN._/-]`)
 // other server, Wait and Inspect see to them. The note is the same whatever they hold.
 func (r resolver) narrowServerSearch() {
 	t := tool{r.call.Target}
-	if r.closed == nil || t.Name == "start_search" && t.properties().Has("searchType") && r.call.Input.Args["searchType"] != "content" {
+	if r.closed == nil || t.Name == "start_search" && t.Properties.Has("searchType") && r.call.Input.Args["searchType"] != "content" {
 		r.closed = nil
 		return
 	}
@@ -84,7 +84,7 @@ func (r resolver) narrowServerSearch() {
 		names, globs = append(names, name), append(globs, "!**/"+globSyntax().ReplaceAllString(filepath.ToSlash(name), "*"))
 	}
 	r.notes = append(r.notes, fmt.Sprintf("Mantlet leaves protected files out of a search: %s.", listOf(names)))
-	r.excluded = t.Name == "start_search" && t.properties().Has("filePattern") && len(r.readings) == 1 && !slices.ContainsFunc(names, func(name string) bool { return !filepath.IsLocal(name) })
+	r.excluded = t.Name == "start_search" && t.Properties.Has("filePattern") && len(r.readings) == 1 && !slices.ContainsFunc(names, func(name string) bool { return !filepath.IsLocal(name) })
 	if r.excluded {
 		r.rewrites = append(r.rewrites, guard.Replacement{At: guard.Place{guard.Member("filePattern")}, Value: wire.Quote(strings.TrimPrefix(strings.Join(globs, "|"), "|"))})
 		return

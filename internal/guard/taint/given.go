@@ -57,6 +57,39 @@ func texts(raw wire.Raw) iter.Seq[string] {
 	}
 }
 
+// urlsIn yields the URLs in the strings of raw. It unquotes only the stretches that may hold one, which is little of a large result.
+func urlsIn(raw wire.Raw) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := rawjson.View(raw); ; {
+			start := strings.Index(rest, "http")
+			if start < 0 {
+				return
+			}
+			rest = rest[start:]
+			stretch := rest[:stretchLength(rest)]
+			rest = rest[len(stretch):]
+			if !strings.Contains(stretch, ":") {
+				continue
+			}
+			for _, url := range urlInText().FindAllString(rawjson.Unquote(`"`+stretch+`"`, nil), maxGiven) {
+				if !yield(url) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// stretchLength finds where the text of a JSON string first has a space, or an escape that no URL is written with.
+func stretchLength(text string) int {
+	for i := range len(text) {
+		if c := text[i]; c == '"' || c == ' ' || c == '\\' && i+1 < len(text) && text[i+1] != '/' && text[i+1] != 'u' {
+			return i
+		}
+	}
+	return len(text)
+}
+
 // flatten undoes the spellings that a server may undo before it repeats a text.
 func flatten(text string) string {
 	return strings.ToLower(unescapes.Replace(uri.Decode(text)))
@@ -99,7 +132,7 @@ func noteWritten(ctx context.Context, c *guard.Call) error {
 
 // noteGiven stores the URLs in an answer. If that fails, to follow one needs approval.
 func noteGiven(ctx context.Context, c *guard.Call, answer wire.Raw) {
-	if !c.Acts() || !bytes.Contains(answer, []byte("http:")) && !bytes.Contains(answer, []byte("https:")) {
+	if !c.Acts() || !hasWebScheme(answer) {
 		return
 	}
 	_ = c.Change(ctx, "urls_given", func() error {
@@ -118,6 +151,16 @@ func noteGiven(ctx context.Context, c *guard.Call, answer wire.Raw) {
 	})
 }
 
+func hasWebScheme(text []byte) bool {
+	for found := true; found; {
+		_, text, found = bytes.Cut(text, []byte("http"))
+		if bytes.HasPrefix(text, []byte(":")) || bytes.HasPrefix(text, []byte("s:")) {
+			return true
+		}
+	}
+	return false
+}
+
 // newDigests returns those of the URLs in answer that are not known, and do not repeat the call.
 func newDigests(c *guard.Call, answer wire.Raw, known []string) (added []string) {
 	seen := map[string]bool{}
@@ -128,20 +171,18 @@ func newDigests(c *guard.Call, answer wire.Raw, known []string) (added []string)
 		seen[digest(link.Text)] = true
 	}
 	echoes := echoTest(c)
-	for text := range texts(answer) {
-		for _, match := range urlInText().FindAllString(text, maxGiven) {
-			if len(seen) > len(known)+maxGiven {
-				return added
-			}
-			// In prose and Markdown, punctuation may or may not be part of it.
-			match = strings.ReplaceAll(match, "&amp;", "&")
-			trimmed := strings.TrimRight(match, ".,;:!?*)")
-			for _, url := range []string{match, trimmed, match[:min(len(match), len(trimmed)+1)]} {
-				if d := digest(url); !seen[d] {
-					seen[d] = true
-					if !echoes(url) {
-						added = append(added, d)
-					}
+	for match := range urlsIn(answer) {
+		if len(seen) > len(known)+maxGiven {
+			return added
+		}
+		// In prose and Markdown, punctuation may or may not be part of it.
+		match = strings.ReplaceAll(match, "&amp;", "&")
+		trimmed := strings.TrimRight(match, ".,;:!?*)")
+		for _, url := range []string{match, trimmed, match[:min(len(match), len(trimmed)+1)]} {
+			if d := digest(url); !seen[d] {
+				seen[d] = true
+				if !echoes(url) {
+					added = append(added, d)
 				}
 			}
 		}
@@ -215,7 +256,7 @@ func onlyChooses(c *guard.Call, name string, value any) bool {
 	case []any:
 		return len(value) == 0 || slices.ContainsFunc(c.Links, isLink) && !slices.ContainsFunc(value, func(item any) bool { _, ok := item.(string); return !ok })
 	case string:
-		choices := c.Target.Definition.Object("inputSchema").Object("properties").Object(name).Get("enum")
+		choices := c.Target.Properties.Object(name).Get("enum")
 		// A client's own tool gives its prompt to a model, and not to the site.
 		return value == "" || value == c.Target.Defaults[name] || c.Builtin != nil && name == "prompt" ||
 			slices.ContainsFunc(c.Links, isLink) || slices.Contains(slices.Collect(texts(choices)), value)
