@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"net/http"
@@ -49,6 +50,8 @@ type plan struct {
 	Guarded    bool   // a secret in a result must be redacted
 	Concurrent bool
 	Result     int // the size of a large result, or 0
+	Uploads    int // how many large calls are sent at once
+	Upload     int // the size of each
 }
 
 // A trial is one round of one plan.
@@ -73,7 +76,7 @@ func client(args []string) (err error) {
 	}
 	time.AfterFunc(2*time.Minute+10*t.Phase, func() { log.Fatal("the proxy does not answer") })
 	defer t.stop()
-	for _, workload := range []func() error{t.starts, t.sessions, t.lists, t.smallCalls, t.largeResults, t.denial, t.redaction} {
+	for _, workload := range []func() error{t.starts, t.sessions, t.lists, t.smallCalls, t.largeResults, t.uploads, t.denial, t.redaction} {
 		if err := workload(); err != nil {
 			return err
 		}
@@ -237,6 +240,27 @@ func (t *trial) largeResults() error {
 		t.sample[result] = in(time.Millisecond, median(took))
 		return err
 	})
+}
+
+// uploads has each echoed, so that as much comes back.
+func (t *trial) uploads() error {
+	if t.Uploads == 0 {
+		return nil
+	}
+	text, err := source(t.Corpus, t.Upload)
+	if err != nil {
+		return err
+	}
+	arguments := `{"text":` + quote(text) + `}`
+	_, err = repeat(t.Uploads, t.Uploads, 0, func() (time.Duration, error) {
+		for {
+			// One that has found no room for a while is turned away, and sent again.
+			if took, err := t.verified(t.proxy, "echo", arguments, text); !errors.Is(err, errNoRoom) {
+				return took, err
+			}
+		}
+	})
+	return err
 }
 
 func (t *trial) denial() error {

@@ -114,6 +114,8 @@ func (p *pipes) exchange(id int64, message []byte) (*reply, error) {
 	}
 }
 
+var errNoRoom = errors.New("503 Service Unavailable")
+
 // A session is streamable HTTP.
 type session struct {
 	web     *http.Client
@@ -132,6 +134,9 @@ func (s *session) do(method string, body []byte) (*http.Response, error) {
 		req.Header.Set("Mcp-Protocol-Version", protocol)
 	}
 	resp, err := s.web.Do(req)
+	if err == nil && resp.StatusCode == http.StatusServiceUnavailable {
+		return nil, errors.Join(errNoRoom, resp.Body.Close())
+	}
 	if err == nil && resp.StatusCode >= http.StatusMultipleChoices {
 		return nil, errors.Join(errors.New(resp.Status), resp.Body.Close())
 	}

@@ -141,7 +141,25 @@ func (l *lab) prepare(ctx context.Context, r *row) (err error) {
 			return err
 		}
 	}
-	return os.Link(filepath.Join(r.home, "work", packageFile), filepath.Join(r.home, "pnpm-store"))
+	return errors.Join(os.Link(filepath.Join(r.home, "work", packageFile), filepath.Join(r.home, "pnpm-store")),
+		makeRepository(filepath.Join(r.home, "work"), r.folders))
+}
+
+const filesInFolder = 8
+
+// makeRepository makes folders of empty files, 50 to a parent, and two thirds of them packages.
+func makeRepository(top string, folders int) error {
+	for i := range folders {
+		folder := filepath.Join(top, [3]string{"apps", "node_modules", "node_modules"}[i%3], strconv.Itoa(i/150), strconv.Itoa(i))
+		err := os.MkdirAll(folder, 0o700)
+		for n := range filesInFolder {
+			err = cmp.Or(err, os.WriteFile(filepath.Join(folder, fmt.Sprintf("part%d.ts", n)), nil, 0o600))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *row) config(server []string, url string) string {

@@ -21,6 +21,7 @@ type row struct {
 	servers  int    // how many the config has. With none there is no config, but `--allow`
 	settings string // more keys for each of them
 	policy   string
+	folders  int // of a repository that is added to its workspace
 
 	home    string // "" until its first round
 	samples []sample
@@ -75,10 +76,10 @@ func conditions() table {
 }
 
 // A size is how much there is of each thing that grows.
-type size struct{ tools, servers, rules, result, sessions int }
+type size struct{ tools, servers, rules, result, sessions, folders, uploads int }
 
 func growth(usual size) table {
-	tenfold := size{10 * usual.tools, 10 * usual.servers, 10 * usual.rules, 10 * usual.result, 10 * usual.sessions}
+	tenfold := size{10 * usual.tools, 10 * usual.servers, 10 * usual.rules, 10 * usual.result, 10 * usual.sessions, 10 * usual.folders, 10 * usual.uploads}
 	t := table{title: "Growth", brief: true}
 	var floors [2]*row
 	add := func(label string, at func(size) *row, metrics ...metric) {
@@ -114,6 +115,15 @@ func growth(usual size) table {
 	add(fmt.Sprintf("%d HTTP sessions", usual.sessions), func(s size) *row {
 		return &row{name: fmt.Sprint(s.sessions, " sessions"), servers: 1, plan: plan{HTTP: true, Sessions: s.sessions, Tools: 2, Call: "echo"}}
 	}, resident, latency)
+	add(fmt.Sprintf("A repository of %s files", figure(float64(usual.folders*filesInFolder))), func(s size) *row {
+		return &row{
+			name: fmt.Sprint(s.folders*filesInFolder, " files"), servers: 1, folders: s.folders, settings: "tools: {read: {roles: {path: read_path}}}",
+			plan: plan{Starts: true, Tools: len(calledTools), Call: "read", File: packageFile, Denied: ".env"},
+		}
+	}, start, latency)
+	add(fmt.Sprintf("%d uploads of %.2g MiB at once", usual.uploads, float64(tenfold.result)/mebibyte), func(s size) *row {
+		return &row{name: fmt.Sprint(s.uploads, " uploads"), servers: 1, plan: plan{HTTP: true, Tools: 2, Uploads: s.uploads, Upload: tenfold.result}}
+	}, peak)
 	return t
 }
 
