@@ -40,15 +40,6 @@ const (
 	localEngines = "*mergetree memory log tinylog stripelog null set join atomic ordinary"
 )
 
-func matchAny(patterns, name string) bool {
-	for pattern := range strings.FieldsSeq(patterns) {
-		if match(pattern, name) {
-			return true
-		}
-	}
-	return false
-}
-
 func parseClickHouse(r *reading, sql string) ([]any, *syntaxError) {
 	// The parser knows fewer kinds of comment than the server does.
 	blanked := []byte(sql)

@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // The check for closed columns goes through every token, and not through the nodes that a dialect is known to have, so that
@@ -55,12 +57,12 @@ func (c closed) isIn(name string) bool {
 	table := parts[len(parts)-1]
 	prefix, many := strings.CutSuffix(table, "*")
 	fixed, _, _ := strings.Cut(c.table, "*")
-	return (match(c.table, table) || many && (strings.HasPrefix(fixed, prefix) || strings.HasPrefix(prefix, fixed))) &&
-		(len(parts) == 1 || parts[len(parts)-2] == "" || match(c.schema, parts[len(parts)-2]) || c.schema == "main")
+	return (wildcard.Match(c.table, table) || many && (strings.HasPrefix(fixed, prefix) || strings.HasPrefix(prefix, fixed))) &&
+		(len(parts) == 1 || parts[len(parts)-2] == "" || wildcard.Match(c.schema, parts[len(parts)-2]) || c.schema == "main")
 }
 
 func (c closed) isNamedBy(name string) bool {
-	return slices.ContainsFunc(strings.Split(name, "."), func(part string) bool { return match(c.column, part) })
+	return slices.ContainsFunc(strings.Split(name, "."), func(part string) bool { return wildcard.Match(c.column, part) })
 }
 
 // closedValue checks a name that a server pastes into a query of its own, whose table and columns are unknown.
@@ -143,7 +145,7 @@ func (c *closure) check() {
 	}
 	for _, tokens := range c.unchecked {
 		text := foldName(c.Text[tokens[0].start:tokens[len(tokens)-1].end])
-		if (match("*"+c.closed.table+"*", text) || match("*"+c.column+"*", text)) && !among(" analyze vacuum ", o.scan.word(tokens[0])) {
+		if (wildcard.Match("*"+c.closed.table+"*", text) || wildcard.Match("*"+c.column+"*", text)) && !among(" analyze vacuum ", o.scan.word(tokens[0])) {
 			c.add(Finding{Type: ClosedColumn, Name: c.written + " is closed, and this statement cannot be checked for it"}, tokens[0].start)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // call notes a function that is called.
@@ -56,7 +58,7 @@ func matchFunction(pattern, name string) bool {
 	for extra := strings.Count(name, ".") - strings.Count(pattern, "."); extra > 0; extra-- {
 		_, name, _ = strings.Cut(name, ".")
 	}
-	return match(pattern, name)
+	return wildcard.Match(pattern, name)
 }
 
 // risks are a dialect's functions that do more than compute. A list of all the

@@ -72,5 +72,5 @@ func (s *scan) opensLevel(i int) bool {
 		return false
 	}
 	const units = " second minute hour day week month quarter year "
-	return i+2 >= len(s.tokens) || s.tokens[i+1].kind != number && s.tokens[i+1].kind != quoted || !among(units, lower(s.source(s.tokens[i+2])))
+	return i+2 >= len(s.tokens) || s.tokens[i+1].kind != number && s.tokens[i+1].kind != quoted || !among(units, s.word(s.tokens[i+2]))
 }

@@ -157,7 +157,7 @@ func (r *reading) define(class string) bool {
 	s := r.scan
 	tokens := s.tokens
 	if r.Kind == "explain" {
-		tokens = tokens[max(0, slices.IndexFunc(tokens, func(t token) bool { return among(explained, lower(s.source(t))) })):]
+		tokens = tokens[max(0, slices.IndexFunc(tokens, func(t token) bool { return among(explained, s.word(t)) })):]
 	}
 	var words []string
 	for _, t := range tokens {
@@ -165,7 +165,7 @@ func (r *reading) define(class string) bool {
 			break
 		}
 		words = append(words, strings.ToUpper(s.source(t)))
-		if !among(unfinished, lower(s.source(t))) {
+		if !among(unfinished, s.word(t)) {
 			break
 		}
 	}

@@ -1,6 +1,10 @@
 package sqlguard
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
+)
 
 // A spelling is something that a server accepts and its parser does not, with what the parser
 // is given in its place. In a pattern, | parts the choices for one token, # is a number, ' is
@@ -107,14 +111,14 @@ func (s *scan) spells(i int, pattern string) (n int) {
 		case s.tokens[i].kind == quoted:
 			text = s.source(s.tokens[i])[:1]
 		default:
-			text = lower(s.source(s.tokens[i]))
+			text = s.word(s.tokens[i])
 		}
 		if choices[0] != '[' {
 			n++
 		}
 		found := false
 		for choice := range strings.SplitSeq(strings.Trim(choices, "[]"), "|") {
-			found = found || match(choice, text) || choice == `\*` && text == "*"
+			found = found || wildcard.Match(choice, text) || choice == `\*` && text == "*"
 		}
 		i++
 		if !found {

@@ -40,10 +40,6 @@ const (
 	rowFunctions = " json_each json_tree jsonb_each jsonb_tree generate_series "
 )
 
-func among(list, name string) bool {
-	return name != "" && !strings.Contains(name, " ") && strings.Contains(list, " "+name+" ")
-}
-
 func parseSQLite(_ *reading, sql string) ([]any, *syntaxError) {
 	statements, err := parser.Options{UpdateDeleteLimit: true}.ParseString(sql)
 	if e, ok := errors.AsType[*parser.Error](err); ok {

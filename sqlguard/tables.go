@@ -3,6 +3,8 @@ package sqlguard
 import (
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // source notes a name in FROM, which may be one that WITH has defined.
@@ -48,7 +50,7 @@ func (r *reading) table(offset int, parts ...string) {
 		r.last = offset
 	}
 	if r.job.Tables == nil || slices.ContainsFunc(r.job.Tables, func(pattern string) bool {
-		return slices.EqualFunc(r.canonical(splitPattern(d, pattern)), parts, match)
+		return slices.EqualFunc(r.canonical(splitPattern(d, pattern)), parts, wildcard.Match)
 	}) {
 		return
 	}
@@ -92,34 +94,4 @@ func splitPattern(d Dialect, pattern string) (parts []string) {
 		}
 	}
 	return append(parts, string(part))
-}
-
-// lower folds ASCII alone, as the databases do: to them the Kelvin sign is no k.
-func lower(name string) string {
-	return strings.Map(func(c rune) rune {
-		if 'A' <= c && c <= 'Z' {
-			return c | 0x20
-		}
-		return c
-	}, name)
-}
-
-// match reports whether name fits pattern, in which * is any run of characters.
-func match(pattern, name string) bool {
-	head, pattern, wild := strings.Cut(pattern, "*")
-	name, ok := strings.CutPrefix(name, head)
-	if !ok || !wild {
-		return ok && name == ""
-	}
-	for {
-		var piece string
-		piece, pattern, wild = strings.Cut(pattern, "*")
-		if !wild {
-			return strings.HasSuffix(name, piece)
-		}
-		_, name, ok = strings.Cut(name, piece)
-		if !ok {
-			return false
-		}
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // maxVisits bounds a walk, since a parser may hang one subtree in many places.
@@ -25,7 +27,7 @@ func (g *grammar) plan(t reflect.Type) *plan {
 	if p, ok := plans.Load(t); ok {
 		return p.(*plan)
 	}
-	p := &plan{known: slices.ContainsFunc(strings.Fields(g.nodes), func(pattern string) bool { return match(pattern, t.Name()) })}
+	p := &plan{known: slices.ContainsFunc(strings.Fields(g.nodes), func(pattern string) bool { return wildcard.Match(pattern, t.Name()) })}
 	var with, from, rest [][]int
 	for _, f := range reflect.VisibleFields(t) {
 		// DuckDB's nodes keep their WITH and ORDER BY in an embedded struct that is not exported.

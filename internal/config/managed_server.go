@@ -10,6 +10,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/uri"
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 func (d *decoder) managedServer(e entry) *Server {
@@ -97,11 +98,11 @@ func (s *Server) mayBeHere() bool {
 // runsAs reports whether s, which is expanded, is what a managed server stands for. It may have more arguments.
 func (s *Server) runsAs(known *Server) bool {
 	if known.URL == "" {
-		return s.URL == "" && s.Command == known.Command && len(s.Args) >= len(known.Args) && slices.EqualFunc(known.Args, s.Args[:len(known.Args)], match)
+		return s.URL == "" && s.Command == known.Command && len(s.Args) >= len(known.Args) && slices.EqualFunc(known.Args, s.Args[:len(known.Args)], wildcard.Match)
 	}
 	wantOrigin, wantPath := splitURL(known.URL)
 	origin, path := splitURL(s.URL)
-	return origin != "" && match(wantOrigin, origin) && match(wantPath, path)
+	return origin != "" && wildcard.Match(wantOrigin, origin) && wildcard.Match(wantPath, path)
 }
 
 // splitURL gives all spellings of an address one form, with no user or query.

@@ -1,29 +1,10 @@
 package config
 
-import "strings"
-
-// match reports whether s fits pattern, in which * is any run of characters and nothing
-// else is special. With no other operator the leftmost place for each literal part is
-// always the best, so nothing is tried twice.
-func match(pattern, s string) bool {
-	part, pattern, starred := strings.Cut(pattern, "*")
-	if !starred {
-		return s == part
-	}
-	s, found := strings.CutPrefix(s, part)
-	for found {
-		part, pattern, starred = strings.Cut(pattern, "*")
-		if !starred {
-			return strings.HasSuffix(s, part)
-		}
-		_, s, found = strings.Cut(s, part)
-	}
-	return false
-}
+import "github.com/mantlet-mcp/mantlet/internal/wildcard"
 
 func matchAny(patterns []string, s string) bool {
 	for _, pattern := range patterns {
-		if match(pattern, s) {
+		if wildcard.Match(pattern, s) {
 			return true
 		}
 	}

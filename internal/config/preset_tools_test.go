@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // realTools returns the arguments of each tool that a preset's servers were seen to have.
@@ -41,7 +43,7 @@ func TestPresetKeysAreTheServers(t *testing.T) {
 			var arguments []string
 			matched := false
 			for tool := range tools {
-				if match(rule.pattern, tool) {
+				if wildcard.Match(rule.pattern, tool) {
 					matched, arguments = true, append(arguments, tools[tool]...)
 				}
 			}

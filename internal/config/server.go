@@ -7,6 +7,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/uri"
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // Server is one MCP server: how to reach it, and what of it a client may use.
@@ -93,7 +94,7 @@ func (s *Server) ListsPrompt(name string) bool { return matchAny(s.Prompts, name
 // must match it both as written and as a server may read it; "*" alone matches any.
 func (s *Server) ListsResource(uri string) bool {
 	for _, pattern := range s.Resources {
-		if pattern == "*" || match(pattern, uri) && matchHost(pattern, uri) && matchReading(pattern, uri) {
+		if pattern == "*" || wildcard.Match(pattern, uri) && matchHost(pattern, uri) && matchReading(pattern, uri) {
 			return true
 		}
 	}
@@ -105,10 +106,10 @@ func (s *Server) ListsResource(uri string) bool {
 func matchReading(pattern, text string) bool {
 	p, patternOK := uri.Read(pattern)
 	u, textOK := uri.Read(text)
-	if !patternOK || !textOK || !match(p.Origin+p.Path, u.Origin+u.Path) || !matchHost(p.Origin+p.Path, u.Origin) {
+	if !patternOK || !textOK || !wildcard.Match(p.Origin+p.Path, u.Origin+u.Path) || !matchHost(p.Origin+p.Path, u.Origin) {
 		return false
 	}
-	return p.Suffix == "" && strings.HasSuffix(pattern, "*") || match(p.Suffix, u.Suffix)
+	return p.Suffix == "" && strings.HasSuffix(pattern, "*") || wildcard.Match(p.Suffix, u.Suffix)
 }
 
 var uriOrigin = lazyregexp.New(`^([^:/]*)://([^/?#]*)`)
@@ -121,12 +122,12 @@ func matchHost(pattern, text string) bool {
 		return true
 	}
 	origin, scheme, host := p[0], strings.ToLower(p[1]), p[2]
-	web := slices.ContainsFunc([]string{"http", "https", "ws", "wss", "ftp"}, func(name string) bool { return match(scheme, name) })
+	web := slices.ContainsFunc([]string{"http", "https", "ws", "wss", "ftp"}, func(name string) bool { return wildcard.Match(scheme, name) })
 	if host == "*" || origin == pattern && !web {
 		return true
 	}
 	actual := uriOrigin().FindString(text)
-	return match(origin, actual) && strings.Count(actual, "@") == strings.Count(origin, "@")
+	return wildcard.Match(origin, actual) && strings.Count(actual, "@") == strings.Count(origin, "@")
 }
 
 // NamedTools returns the tools that the file names in full, in its lists or under tools.

@@ -1,10 +1,9 @@
 package config
 
 import (
-	"math/rand/v2"
-	"regexp"
-	"strings"
 	"testing"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 func TestStanding(t *testing.T) {
@@ -26,23 +25,6 @@ func TestStanding(t *testing.T) {
 	equal(t, []bool{lists.Names("a?[b]"), lists.Names("read_a"), lists.Names("read_*")}, []bool{true, false, false})
 	equal(t, testing.AllocsPerRun(10, func() { lists.Standing("read_file") }), 0)
 	equal(t, []bool{s.ListsPrompt("p1"), s.ListsPrompt("read_x"), s.ListsResource("read_x")}, []bool{true, false, false})
-}
-
-func TestMatchAgreesWithRegexp(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	word := func(letters string) string {
-		b := make([]byte, r.IntN(7))
-		for i := range b {
-			b[i] = letters[r.IntN(len(letters))]
-		}
-		return string(b)
-	}
-	for range 5000 {
-		pattern, s := word("ab*"), word("ab")
-		if want := regexp.MustCompile("^" + strings.ReplaceAll(pattern, "*", ".*") + "$").MatchString(s); match(pattern, s) != want {
-			t.Fatalf("match(%q, %q) should be %v", pattern, s, want)
-		}
-	}
 }
 
 func BenchmarkStanding(b *testing.B) {
@@ -95,7 +77,7 @@ func TestListsResource(t *testing.T) {
 			}
 		}
 		for _, uri := range c.escaping {
-			if !match(pattern, uri) || s.ListsResource(uri) {
+			if !wildcard.Match(pattern, uri) || s.ListsResource(uri) {
 				t.Errorf("%q should match %q as written, and not list it", pattern, uri)
 			}
 		}

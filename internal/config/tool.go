@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
 
@@ -80,7 +81,7 @@ func (l layer) fillFromTools(o *overrides, tool string) {
 		}
 	}
 	for _, rule := range l.tools {
-		if tool != "" && rule.pattern != tool && match(rule.pattern, tool) {
+		if tool != "" && rule.pattern != tool && wildcard.Match(rule.pattern, tool) {
 			o.inherit(rule.overrides)
 		}
 	}

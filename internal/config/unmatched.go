@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // Offer is what a running server was found to have.
@@ -28,7 +30,7 @@ func (s *Server) Unmatched(o Offer) (found []error) {
 	}
 	check := func(key string, patterns []string, noun string, names []string) {
 		for _, pattern := range patterns {
-			if !slices.ContainsFunc(names, func(name string) bool { return match(pattern, name) }) {
+			if !slices.ContainsFunc(names, func(name string) bool { return wildcard.Match(pattern, name) }) {
 				miss(key, pattern, noun, names)
 			}
 		}
@@ -56,7 +58,7 @@ func (s *Server) Unmatched(o Offer) (found []error) {
 		}
 		var arguments []string
 		for _, tool := range tools {
-			if match(rule.pattern, tool) {
+			if wildcard.Match(rule.pattern, tool) {
 				arguments = append(arguments, o.Tools[tool]...)
 			}
 		}
@@ -76,5 +78,5 @@ func (s *Server) Unmatched(o Offer) (found []error) {
 func mayMatchResource(pattern, uri string) bool {
 	fixed, _, template := strings.Cut(uri, "{")
 	start, _, starred := strings.Cut(pattern, "*")
-	return match(pattern, uri) || template && (strings.HasPrefix(start, fixed) || starred && strings.HasPrefix(fixed, start))
+	return wildcard.Match(pattern, uri) || template && (strings.HasPrefix(start, fixed) || starred && strings.HasPrefix(fixed, start))
 }
