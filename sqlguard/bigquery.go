@@ -50,7 +50,7 @@ const (
 )
 
 func parseBigQuery(r *reading, sql string) ([]any, *syntaxError) {
-	for mended := false; ; {
+	for blanked := false; ; {
 		script, err := parser.ParseScript(sql)
 		e, ok := errors.AsType[*parser.Error](err)
 		switch {
@@ -63,10 +63,10 @@ func parseBigQuery(r *reading, sql string) ([]any, *syntaxError) {
 			sql, r.inserted = sql[:e.Offset]+qualifyFiller+sql[e.Offset:], append(r.inserted, insertion{e.Offset, len(qualifyFiller)})
 		default:
 			n := r.mergeAlias(e.Offset)
-			if n == 0 || mended {
+			if n == 0 || blanked {
 				return nil, &syntaxError{e.Offset, e.Message}
 			}
-			sql, mended = sql[:e.Offset]+strings.Repeat(" ", n)+sql[e.Offset+n:], true
+			sql, blanked = sql[:e.Offset]+strings.Repeat(" ", n)+sql[e.Offset+n:], true
 		}
 	}
 }

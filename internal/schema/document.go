@@ -107,7 +107,7 @@ func (d *document) read(value any, base *url.URL) *node {
 	}
 	n.also = slices.DeleteFunc(n.also, func(n *node) bool { return n == nil })
 
-	// These declare nothing here, but may hold anchors, patterns or things to mend.
+	// These declare nothing here, but may hold anchors, patterns or things to normalize.
 	for _, keyword := range []string{"not", "contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems"} {
 		d.read(obj[keyword], base)
 	}
@@ -134,7 +134,7 @@ func (d *document) readObject(n *node, obj map[string]any, base *url.URL) {
 	}
 	declareAll(obj["required"])
 	properties, _ := obj["properties"].(map[string]any)
-	// A reference can make this map a subschema, which mend changes during a case check.
+	// A reference can make this map a subschema, which normalize changes during a case check.
 	n.properties = maps.Clone(properties)
 	for _, name := range sortedKeys(n.properties) {
 		n.declare(name)

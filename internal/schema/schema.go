@@ -86,7 +86,7 @@ func (s *Schema) Problem() error {
 			s.problem = measure(len(s.source), s.doc.value)
 		}
 		if s.problem == nil {
-			s.doc.mend()
+			s.doc.normalize()
 			var v *validator
 			v, s.problem = compile(s.doc, s.relaxed)
 			s.idle.Store(v)

@@ -7,9 +7,9 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
-// This file has the manners of programs that change, copy and pack files.
+// This file has the handlers of programs that change, copy and pack files.
 
-func changes(how File) manner {
+func changes(how File) handler {
 	return func(s *shell, in invocation) string {
 		s.note(how, in.operands...)
 		return ""

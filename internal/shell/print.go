@@ -9,7 +9,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
-// This file has the manners of programs that print or send what they read.
+// This file has the handlers of programs that print or send what they read.
 
 // input returns what a filter reads: the files, or else its standard input.
 func (s *shell) input(files []string) string {

@@ -8,7 +8,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
-// This file has the manners of the shell's own commands, and of programs that run others.
+// This file has the handlers of the shell's own commands, and of programs that run others.
 
 // run follows one command, and returns what it prints.
 func (s *shell) run(command []string) string {
@@ -33,11 +33,11 @@ func (s *shell) run(command []string) string {
 		s.programs[name] = true
 	}
 	if !known {
-		p.manner = (*shell).other
+		p.handler = (*shell).other
 	}
 	in := p.parse(name, args)
 	s.Lasts = s.Lasts || lasts(in, known)
-	printed := p.manner(s, in)
+	printed := p.handler(s, in)
 	if s.loader != nil && encodes(in) {
 		printed = encode(printed)
 	}

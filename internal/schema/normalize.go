@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// mend rewrites the mixtures of drafts that servers emit into what they mean.
+// normalize rewrites the mixtures of drafts that servers emit into what they mean.
 // It moves no subschema, since references point into them.
-func (d *document) mend() {
+func (d *document) normalize() {
 	root, _ := d.value.(map[string]any)
 	legacy := isDraft(root, "draft-0") || isDraft(root, "2019-09")
 	if !legacy && slices.ContainsFunc(d.subschemas, hasTuple) {
@@ -29,8 +29,8 @@ func (d *document) mend() {
 			delete(obj, "items")
 		}
 		if !isDraft(root, "draft-04") {
-			mendBound(obj, "exclusiveMinimum", "minimum")
-			mendBound(obj, "exclusiveMaximum", "maximum")
+			normalizeBound(obj, "exclusiveMinimum", "minimum")
+			normalizeBound(obj, "exclusiveMaximum", "maximum")
 		}
 	}
 }
@@ -45,7 +45,7 @@ func hasTuple(obj map[string]any) bool {
 	return ok
 }
 
-func mendBound(obj map[string]any, exclusive, inclusive string) {
+func normalizeBound(obj map[string]any, exclusive, inclusive string) {
 	if on, ok := obj[exclusive].(bool); ok {
 		delete(obj, exclusive)
 		if on && obj[inclusive] != nil {
