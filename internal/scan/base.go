@@ -27,7 +27,7 @@ type base struct {
 func openBase(ctx context.Context, root, ref string) (*base, error) {
 	top, err := git{root}.output(ctx, "rev-parse", "--show-toplevel")
 	b := &base{top: project.Realpath(top), aside: map[string]bool{".git": true}}
-	if err == nil && !Within(b.top, root) {
+	if err == nil && !pathguard.IsBelow(b.top, root) {
 		err = fmt.Errorf("git takes its files to be in %s", top)
 	}
 	if err != nil {
@@ -104,7 +104,7 @@ func (t *tree) keepAdded(ctx context.Context, r *Report, ref string) error {
 
 func (b *base) manifests(root string) (found []manifest) {
 	for name, o := range b.files {
-		if file := filepath.Join(b.top, name); Within(root, file) {
+		if file := filepath.Join(b.top, name); pathguard.IsBelow(root, file) {
 			found = append(found, manifestsAt(filepath.Dir(file), filepath.Base(file), o.mode == modeLink)...)
 		}
 	}

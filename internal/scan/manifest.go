@@ -106,7 +106,7 @@ func (t *tree) readManifests(ctx context.Context, manifests []manifest, read fun
 		seen[r.current] = true
 		// For a file outside, the link or path that leads there is reported, and nothing of the file.
 		at := pathguard.Resolve(r.current.file)
-		if at.Stamp.Kind == pathguard.Missing || !Within(t.root, at.Canonical) {
+		if at.Stamp.Kind == pathguard.Missing || !pathguard.IsBelow(t.root, at.Canonical) {
 			continue
 		}
 		// A report would quote it. Yet silence would let a folder's name hide a plugin.
@@ -193,7 +193,7 @@ func (r *reader) plugin(n *node, folder string) {
 }
 
 func (r *reader) launcher(file, folder string) {
-	if Within(r.root, file) && strings.EqualFold(filepath.Ext(file), ".json") {
+	if pathguard.IsBelow(r.root, file) && strings.EqualFold(filepath.Ext(file), ".json") {
 		r.queue = append(r.queue, manifest{file: file, folder: folder, format: launcher})
 	}
 }
@@ -222,7 +222,7 @@ func (r *reader) fields(n *node, folder string) {
 func (r *reader) component(n *node, folder string, launches bool) {
 	switch {
 	case n.kind == '"':
-		if file := r.path(n, n.text, folder, folder); launches && Within(folder, file) {
+		if file := r.path(n, n.text, folder, folder); launches && pathguard.IsBelow(folder, file) {
 			r.launcher(file, folder)
 		}
 	case n.kind == '[':

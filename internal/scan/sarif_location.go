@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
 // A locator finds the files at which to show findings. GitHub shows none that is located at a link.
@@ -36,7 +38,7 @@ func isFreeOfLinks(path string) bool {
 
 // near returns the README of folder, or else its first plain file, or else one from a folder above, or any.
 func (l locator) near(folder string) (file string) {
-	if file, known := l.nearest[folder]; known || !Within(l.top, folder) {
+	if file, known := l.nearest[folder]; known || !pathguard.IsBelow(l.top, folder) {
 		return file
 	}
 	var members []fs.DirEntry

@@ -120,12 +120,6 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	return r, ctx.Err()
 }
 
-// Within reports whether the clean, absolute path is folder or lies below it.
-func Within(folder, path string) bool {
-	_, ok := relative(folder, path)
-	return ok
-}
-
 // relative returns path from folder, with slashes, if it lies there.
 func relative(folder, path string) (string, bool) {
 	rel, ok := pathguard.Below(folder, path)

@@ -75,12 +75,12 @@ func (r *reader) path(n *node, written, base, folder string) string {
 	if filepath.IsAbs(abs) {
 		for _, reading := range []string{abs, filepath.Clean(abs)} {
 			r.follow(&e, reading, folder)
-			if !Within(folder, e.Target) || e.Verdict == Unresolved {
+			if !pathguard.IsBelow(folder, e.Target) || e.Verdict == Unresolved {
 				break
 			}
 		}
 	}
-	if !Within(folder, e.Target) || e.Verdict == Unresolved {
+	if !pathguard.IsBelow(folder, e.Target) || e.Verdict == Unresolved {
 		e.Field, e.Written = n.field(), written[:min(len(written), pathguard.MaxPath)]
 		r.entries = append(r.entries, e)
 	}

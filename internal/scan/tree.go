@@ -43,7 +43,7 @@ func (t *tree) rel(abs string) string {
 }
 
 func (t *tree) protection(abs string) pathguard.Protection {
-	if p := t.rules.Protected(abs); p != t.ambient || !Within(t.root, abs) {
+	if p := t.rules.Protected(abs); p != t.ambient || !pathguard.IsBelow(t.root, abs) {
 		return p
 	}
 	return pathguard.Protection{}
@@ -60,7 +60,7 @@ func (t *tree) follow(e *Entry, abs, folder string) {
 		e.Verdict = Unresolved
 	case p.Class != "":
 		e.Verdict, e.Detail = Protected, describe(p)
-	case !Within(folder, r.Canonical):
+	case !pathguard.IsBelow(folder, r.Canonical):
 		e.Verdict = Outside
 	case r.Problem != "":
 		e.Verdict = Unresolved

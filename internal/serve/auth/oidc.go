@@ -75,7 +75,7 @@ func (p *provider) discover(ctx context.Context) (*discovery, error) {
 	}
 	// Others wait for this answer, so the one who asked cannot cancel it.
 	ctx = context.WithoutCancel(ctx)
-	found, err := oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: providerTimeout, Transport: outbound.Transport()}), p.issuer)
+	found, err := oidc.NewProvider(withProviderClient(ctx), p.issuer)
 	var metadata struct {
 		Keys string `json:"jwks_uri"`
 	}
@@ -90,6 +90,10 @@ func (p *provider) discover(ctx context.Context) (*discovery, error) {
 	p.failure, p.found = nil, &discovery{endpoint: found.Endpoint(), keys: oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), client), metadata.Keys)}
 	p.found.fetched.Store(new(time.Now()))
 	return p.found, nil
+}
+
+func withProviderClient(ctx context.Context) context.Context {
+	return oidc.ClientContext(ctx, &http.Client{Timeout: providerTimeout, Transport: outbound.Transport()})
 }
 
 // paced spares the provider, whose keys go-oidc fetches for every bad signature. Tokens that wait share one fetch.

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/mantlet-mcp/mantlet/internal/config"
-	"github.com/mantlet-mcp/mantlet/internal/outbound"
 )
 
 // A SignIn is the start of a browser's code flow. The tab keeps State and
@@ -76,7 +75,7 @@ func (g *Gate) FinishSignIn(r *http.Request, code, verifier string) (token strin
 	if !g.signIns.Allow() {
 		return "", errors.New("too many people are signing in\nhint: try again in a moment")
 	}
-	ctx := oidc.ClientContext(r.Context(), &http.Client{Timeout: providerTimeout, Transport: outbound.Transport()})
+	ctx := withProviderClient(r.Context())
 	granted, err := flow.Exchange(ctx, code, append(options, oauth2.VerifierOption(verifier))...)
 	if err != nil {
 		// Its description may quote the client's secret.

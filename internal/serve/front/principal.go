@@ -84,14 +84,20 @@ func (s *stream) refuse(no *auth.Refusal, id wire.Raw) {
 
 // identify returns r with its sender, or refuses it before its body is read.
 func (h *httpFront) identify(out *stream, r *http.Request) (_ visit, ok bool) {
-	who, no := h.Gate.Identify(r)
-	if no == nil {
-		no = h.checkSite(r, who)
-	}
+	who, no := h.senderOf(r)
 	if no != nil {
 		out.refuse(no, nil)
 	}
 	return visit{r, who}, no == nil
+}
+
+// senderOf returns who sent r, or why they are refused.
+func (f *Front) senderOf(r *http.Request) (*auth.Principal, *auth.Refusal) {
+	who, no := f.Gate.Identify(r)
+	if no == nil {
+		no = f.checkSite(r, who)
+	}
+	return who, no
 }
 
 // checkSite keeps out a web page that the user has open, which loopback alone
@@ -111,10 +117,7 @@ func (f *Front) checkSite(r *http.Request, who *auth.Principal) *auth.Refusal {
 // Guarded returns a route that admits those whom /mcp does.
 func (f *Front) Guarded(serve func(http.ResponseWriter, *http.Request, *auth.Principal)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		who, no := f.Gate.Identify(r)
-		if no == nil {
-			no = f.checkSite(r, who)
-		}
+		who, no := f.senderOf(r)
 		if no != nil {
 			maps.Copy(w.Header(), no.Header)
 			http.Error(w, no.Reason, no.Status)

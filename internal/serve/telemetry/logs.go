@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rs/zerolog"
+	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/mantlet-mcp/mantlet/internal/audit"
 	"github.com/mantlet-mcp/mantlet/internal/config"
@@ -37,11 +38,10 @@ type (
 	}
 )
 
-// otlpAttributes takes key, value, key, value, and leaves out what is empty.
-func otlpAttributes(pairs ...string) (list []otlpAttribute) {
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" {
-			list = append(list, otlpAttribute{pair[0], otlpText{pair[1]}})
+func otlpAttributes(all []attribute.KeyValue) (list []otlpAttribute) {
+	for _, a := range all {
+		if text := a.Value.AsString(); text != "" {
+			list = append(list, otlpAttribute{string(a.Key), otlpText{text}})
 		}
 	}
 	return list
@@ -51,20 +51,16 @@ func encodeLogs(records []*audit.Record) ([]byte, error) {
 	const info, warn = 9, 13
 	logs := make([]otlpRecord, len(records))
 	for i, r := range records {
-		logs[i] = otlpRecord{max(r.Time.UnixNano(), 0), info, "mantlet." + r.Event, otlpText{string(r.Line)}, otlpAttributes(
+		logs[i] = otlpRecord{max(r.Time.UnixNano(), 0), info, "mantlet." + r.Event, otlpText{string(r.Line)}, otlpAttributes(attributes(
 			"log.record.uid", r.Hash, "mantlet.audit.ref", r.Ref, "mantlet.principal", r.Principal, "user.name", r.User, "mantlet.server", r.Server,
-			"gen_ai.tool.name", r.Tool, "mantlet.verdict", r.Verdict, "mantlet.rule", r.Rule, "mantlet.outcome", r.Outcome)}
+			"gen_ai.tool.name", r.Tool, "mantlet.verdict", r.Verdict, "mantlet.rule", r.Rule, "mantlet.outcome", r.Outcome))}
 		if r.Verdict == "deny" || r.Outcome == "withheld" || r.Event == audit.EventLost {
 			logs[i].Severity = warn
 		}
 	}
-	var process []string
-	for _, a := range describeProcess("", false).Attributes() {
-		process = append(process, string(a.Key), a.Value.AsString())
-	}
 	type object = map[string]any
 	return json.Marshal(object{"resourceLogs": []object{{
-		"resource":  object{"attributes": otlpAttributes(process...)},
+		"resource":  object{"attributes": otlpAttributes(describeProcess("", false).Attributes())},
 		"scopeLogs": []object{{"scope": object{"name": "mantlet"}, "logRecords": logs}},
 	}}}, jsontext.AllowInvalidUTF8(true))
 }

@@ -97,7 +97,7 @@ func Start(c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(launch{path: r.Path, dir: r.Dir, argv: r.Argv, env: r.Env})
+	return start(r)
 }
 
 // Wait returns once the server and its descendants are gone. It says how the
@@ -124,13 +124,6 @@ func (p *Process) endsWithin(d time.Duration) bool {
 	case <-time.After(d):
 		return false
 	}
-}
-
-// launch is a Command with everything resolved.
-type launch struct {
-	path, dir string
-	argv, env []string
-	extra     int // how many descriptors follow the standard streams
 }
 
 type pipe struct{ r, w *os.File }

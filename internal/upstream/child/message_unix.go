@@ -14,6 +14,11 @@ import (
 
 const numberWidth = 10
 
+type launch struct {
+	Resolved
+	extra int // how many descriptors follow the standard streams
+}
+
 func writeNumber(w io.Writer, n int) error {
 	s := strconv.Itoa(n)
 	_, err := io.WriteString(w, strings.Repeat("0", numberWidth-len(s))+s)
@@ -32,7 +37,7 @@ func writeLaunch(w io.Writer, l launch) error {
 	if err := writeNumber(w, l.extra); err != nil {
 		return err
 	}
-	for _, list := range [][]string{{l.path}, {l.dir}, l.argv, l.env} {
+	for _, list := range [][]string{{l.Path}, {l.Dir}, l.Argv, l.Env} {
 		var b strings.Builder
 		for _, s := range list {
 			b.WriteString(s + "\x00")
@@ -69,5 +74,5 @@ func readLaunch(r io.Reader) (launch, error) {
 		terminated := strings.Split(string(b), "\x00")
 		lists[i] = terminated[:len(terminated)-1]
 	}
-	return launch{path: lists[0][0], dir: lists[1][0], argv: lists[2], env: lists[3], extra: extra}, nil
+	return launch{Resolved{Path: lists[0][0], Dir: lists[1][0], Argv: lists[2], Env: lists[3]}, extra}, nil
 }

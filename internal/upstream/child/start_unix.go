@@ -17,7 +17,7 @@ const (
 	stopLimit = 4 * grace
 )
 
-func start(l launch) (*Process, error) { return startSupervised(l, nil, syscall.SysProcAttr{}) }
+func start(r Resolved) (*Process, error) { return startSupervised(r, nil, syscall.SysProcAttr{}) }
 
 // StartSelf runs this binary as a server, for a program that prepares its own
 // process and then becomes the real one. files are its descriptors from 3 on.
@@ -27,11 +27,11 @@ func StartSelf(argv []string, files []*os.File, sys syscall.SysProcAttr) (*Proce
 	if err != nil {
 		return nil, supervisorFailed(err)
 	}
-	return startSupervised(launch{path: self, dir: "/", argv: argv, env: []string{"GOMAXPROCS=1"}, extra: len(files)}, files, sys)
+	return startSupervised(Resolved{Path: self, Dir: "/", Argv: argv, Env: []string{"GOMAXPROCS=1"}}, files, sys)
 }
 
-// startSupervised starts a supervisor, and has it start l.
-func startSupervised(l launch, extra []*os.File, sys syscall.SysProcAttr) (*Process, error) {
+// startSupervised starts a supervisor, and has it start r.
+func startSupervised(r Resolved, extra []*os.File, sys syscall.SysProcAttr) (*Process, error) {
 	var lifeline, report, stdin, stdout, stderr pipe
 	if err := openPipes(&lifeline, &report, &stdin, &stdout, &stderr); err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func startSupervised(l launch, extra []*os.File, sys syscall.SysProcAttr) (*Proc
 		closeAll(ours...)
 		return nil, supervisorFailed(err)
 	}
-	if err := handOver(l, lifeline.w, report.r); err != nil {
+	if err := handOver(launch{r, len(extra)}, lifeline.w, report.r); err != nil {
 		closeAll(ours...)
 		_ = supervisor.Kill()
 		bury(supervisor)
@@ -109,7 +109,7 @@ func handOver(l launch, lifeline, report *os.File) error {
 		return supervisorFailed(err)
 	}
 	if errno != 0 {
-		return ExecFailed(l.path, syscall.Errno(errno))
+		return ExecFailed(l.Path, syscall.Errno(errno))
 	}
 	return report.SetDeadline(time.Time{})
 }

@@ -15,16 +15,16 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func start(l launch) (*Process, error) {
+func start(r Resolved) (*Process, error) {
 	var stdin, stdout, stderr pipe
 	if err := openPipes(&stdin, &stdout, &stderr); err != nil {
 		return nil, err
 	}
-	server, job, err := startInJob(l, []*os.File{stdin.r, stdout.w, stderr.w})
+	server, job, err := startInJob(r, []*os.File{stdin.r, stdout.w, stderr.w})
 	closeAll(stdin.r, stdout.w, stderr.w)
 	if err != nil {
 		closeAll(stdin.w, stdout.r, stderr.r)
-		return nil, hinted("cannot start command "+strconv.Quote(l.path)+": "+err.Error(),
+		return nil, hinted("cannot start command "+strconv.Quote(r.Path)+": "+err.Error(),
 			"check the server's command and args")
 	}
 	p := &Process{Stdin: stdin.w, Stdout: output{stdout.r}, Stderr: output{stderr.r}, done: make(chan struct{})}
@@ -49,14 +49,14 @@ func start(l launch) (*Process, error) {
 }
 
 // startInJob starts the server suspended, so that it can start nothing outside the job.
-func startInJob(l launch, stdio []*os.File) (*os.Process, windows.Handle, error) {
+func startInJob(r Resolved, stdio []*os.File) (*os.Process, windows.Handle, error) {
 	sys := &syscall.SysProcAttr{
 		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW,
 	}
-	path := l.path
+	path := r.Path
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".cmd" || extension == ".bat" {
 		var err error
-		path, sys.CmdLine, err = batchCommand(l)
+		path, sys.CmdLine, err = batchCommand(r)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -65,7 +65,7 @@ func startInJob(l launch, stdio []*os.File) (*os.Process, windows.Handle, error)
 	if err != nil {
 		return nil, 0, err
 	}
-	server, err := os.StartProcess(path, l.argv, &os.ProcAttr{Dir: l.dir, Env: l.env, Files: stdio, Sys: sys})
+	server, err := os.StartProcess(path, r.Argv, &os.ProcAttr{Dir: r.Dir, Env: r.Env, Files: stdio, Sys: sys})
 	if err == nil {
 		err = enrol(job, server.Pid)
 		if err == nil {
@@ -80,9 +80,9 @@ func startInJob(l launch, stdio []*os.File) (*os.Process, windows.Handle, error)
 
 // batchCommand quotes for cmd.exe, which runs batch files such as npx.cmd and
 // would read & or | in an argument as another command.
-func batchCommand(l launch) (shell, line string, err error) {
+func batchCommand(r Resolved) (shell, line string, err error) {
 	var words []string
-	for _, word := range append([]string{l.path}, l.argv[1:]...) {
+	for _, word := range append([]string{r.Path}, r.Argv[1:]...) {
 		if strings.ContainsAny(word, "\"%\r\n") {
 			return "", "", errors.New(`a batch file cannot be given ", % or a line break as text; pass it in env`)
 		}

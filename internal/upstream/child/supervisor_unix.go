@@ -69,8 +69,8 @@ func supervise() error {
 		syscall.CloseOnExec(fd)
 		files = append(files, uintptr(fd))
 	}
-	s.server, err = syscall.ForkExec(l.path, l.argv, &syscall.ProcAttr{
-		Dir: l.dir, Env: l.env, Files: files, Sys: becomeSupervisor(),
+	s.server, err = syscall.ForkExec(l.Path, l.Argv, &syscall.ProcAttr{
+		Dir: l.Dir, Env: l.Env, Files: files, Sys: becomeSupervisor(),
 	})
 	if err != nil {
 		errno := syscall.EINVAL

@@ -31,11 +31,6 @@ var docker = tool{
 	},
 }
 
-var (
-	exactVersion = lazyregexp.New(`^(\d[\w.!+-]*|sha256:[0-9a-f]{64})$`)
-	archive      = lazyregexp.New(`\.(tgz|tar|tar\.gz|whl|zip)$`)
-)
-
 // isOtherDockerCommand matches the commands that have a "run" of their own, or hand one to a container.
 func isOtherDockerCommand(word string) bool {
 	return slices.Contains([]string{"compose", "mcp", "exec", "model"}, word)

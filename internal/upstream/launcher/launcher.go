@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
 // The kinds of thing that a launcher runs.
@@ -32,14 +34,18 @@ type Lock struct {
 	Integrity string `json:"integrity,omitempty"`
 }
 
+var (
+	exactVersion = lazyregexp.New(`^(\d[\w.!+-]*|sha256:[0-9a-f]{64})$`)
+	archive      = lazyregexp.New(`\.(tgz|tar|tar\.gz|whl|zip)$`)
+)
+
 // Valid reports whether the version is one, and not a tag, an address or an option.
 func (l Lock) Valid() bool { return l.Spec != "" && exactVersion().MatchString(l.Version) }
 
 // A Run runs a command line where the server would run, with stdin as its input, and returns its output.
 type Run func(ctx context.Context, line []string, stdin string) (string, error)
 
-// ErrRepublished marks a version whose content is not what was locked.
-var ErrRepublished = errors.New("it was published again with other content")
+var errRepublished = errors.New("it was published again with other content")
 
 // lookupLimit bounds what a registry that does not answer adds to a start.
 const lookupLimit = 20 * time.Second
@@ -196,7 +202,7 @@ func (c *Command) Install(ctx context.Context, run Run, l Lock, justResolved boo
 		now, err := c.resolve(ctx, run, c.Name+"@"+l.Version, false)
 		offline = err != nil
 		if !offline && l.Integrity != "" && now.Integrity != l.Integrity {
-			return "", fmt.Errorf("%w: the registry has the hash %q, and the lock %q", ErrRepublished, now.Integrity, l.Integrity)
+			return "", fmt.Errorf("%w: the registry has the hash %q, and the lock %q", errRepublished, now.Integrity, l.Integrity)
 		}
 	}
 	return c.tool.install(ctx, c, run, l, offline)

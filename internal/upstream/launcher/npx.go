@@ -25,7 +25,7 @@ var npx = tool{
 	resolve:  resolveNPM,
 	install:  installNPM,
 	locked: func(c *Command, l Lock) (string, []string) {
-		return c.Name + "@" + l.Version, []string{"--prefer-offline"}
+		return c.Label(l), []string{"--prefer-offline"}
 	},
 }
 
@@ -75,7 +75,7 @@ func installNPM(ctx context.Context, c *Command, run Run, l Lock, offline bool) 
 			continue
 		}
 		if !c.IsIn(folder, l) {
-			return "", fmt.Errorf("%w: the copy in %s does not have the hash %q", ErrRepublished, folder, l.Integrity)
+			return "", fmt.Errorf("%w: the copy in %s does not have the hash %q", errRepublished, folder, l.Integrity)
 		}
 		return folder, nil
 	}

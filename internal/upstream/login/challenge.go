@@ -57,6 +57,8 @@ func Challenged(resp *http.Response) (Challenge, bool) {
 // Needed is how the text of a [NeededError] starts.
 const Needed = "it needs a login"
 
+const whyExpired = "the last one has expired or been revoked"
+
 // NeededError says that only a login helps. It reaches the model, and quotes
 // nothing of the server's but plain scope names.
 type NeededError struct {

@@ -67,7 +67,7 @@ func (s *Session) refreshLocked(ctx context.Context, old string) (err error) {
 	case r == nil || r.AccessToken != old:
 		return err
 	case r.RefreshToken == "":
-		return s.needed(Challenge{}, "the last one has expired or been revoked")
+		return s.needed(Challenge{}, whyExpired)
 	}
 	// A full disk should show before the token is spent, not after.
 	if err := s.vault.save(ctx, r); err != nil {
@@ -84,7 +84,7 @@ func (s *Session) refreshLocked(ctx context.Context, old string) (err error) {
 		// So that no process sends it again.
 		next.RefreshToken = ""
 		_ = s.vault.save(ctx, &next)
-		return s.needed(Challenge{}, "the last one has expired or been revoked")
+		return s.needed(Challenge{}, whyExpired)
 	}
 	// The error itself may quote anything that the authorization server sent.
 	why := "its authorization server gave no token"

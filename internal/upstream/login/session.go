@@ -172,7 +172,7 @@ func (s *Session) Refused(ctx context.Context, token string, c Challenge) error 
 	case c.Lacking:
 		return s.needed(c, "")
 	case r.RefreshToken == "":
-		return s.needed(c, "the last one has expired or been revoked")
+		return s.needed(c, whyExpired)
 	}
 	s.mu.Lock()
 	// A server that refuses every token must not have them refreshed without end.

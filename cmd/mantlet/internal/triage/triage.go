@@ -12,6 +12,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/load"
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/project"
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 	"github.com/mantlet-mcp/mantlet/internal/scan"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 	"github.com/mantlet-mcp/mantlet/proxy"
@@ -51,7 +52,7 @@ func New(ctx context.Context, options proxy.Options, dir string, needConfig bool
 
 // Top is the checkout around the scanned folder, unless that is the user's dotfiles.
 func (s *Scanner) Top() string {
-	if s.Checkout == "" || scan.Within(s.Checkout, s.Home) {
+	if s.Checkout == "" || pathguard.IsBelow(s.Checkout, s.Home) {
 		return s.Dir
 	}
 	return s.Checkout
@@ -60,7 +61,7 @@ func (s *Scanner) Top() string {
 // Run scans. With a base, it keeps to what was added since the branch left that.
 func (s *Scanner) Run(ctx context.Context, base string) (*scan.Report, error) {
 	c := *s.Config
-	supplied := scan.Within(s.Top(), project.Realpath(c.Path)) || scan.Crossed(s.Top(), c.Path) != nil
+	supplied := pathguard.IsBelow(s.Top(), project.Realpath(c.Path)) || scan.Crossed(s.Top(), c.Path) != nil
 	if supplied && len(c.Scan.Except)+len(c.Paths.Except) > 0 {
 		s.warn(fmt.Sprintf("the exceptions in %s are ignored, since it is part of what is scanned\nhint: keep the config outside %s", c.Path, s.Top()))
 		c.Scan.Except, c.Paths.Except = nil, nil
@@ -77,7 +78,7 @@ func (s *Scanner) Workspace() string {
 	nearest := ""
 	for _, server := range s.Servers(s.Config, project.Realpath) {
 		for _, folder := range server.Workspace {
-			if scan.Within(folder, s.Dir) && len(folder) > len(nearest) {
+			if pathguard.IsBelow(folder, s.Dir) && len(folder) > len(nearest) {
 				nearest = folder
 			}
 		}
