@@ -52,6 +52,7 @@ type plan struct {
 	Result     int // the size of a large result, or 0
 	Uploads    int // how many large calls are sent at once
 	Upload     int // the size of each
+	Logged     int // how many calls the audit log gets before the commands are timed, or 0 for no commands
 }
 
 // A trial is one round of one plan.
@@ -76,7 +77,7 @@ func client(args []string) (err error) {
 	}
 	time.AfterFunc(2*time.Minute+10*t.Phase, func() { log.Fatal("the proxy does not answer") })
 	defer t.stop()
-	for _, workload := range []func() error{t.starts, t.sessions, t.lists, t.smallCalls, t.largeResults, t.uploads, t.denial, t.redaction} {
+	for _, workload := range []func() error{t.starts, t.sessions, t.lists, t.smallCalls, t.largeResults, t.uploads, t.interfaces, t.denial, t.redaction} {
 		if err := workload(); err != nil {
 			return err
 		}
@@ -171,7 +172,7 @@ func (t *trial) lists() error {
 }
 
 func (t *trial) smallCalls() error {
-	if t.Call == "" {
+	if t.Call == "" || t.Logged > 0 {
 		return nil
 	}
 	if _, err := repeat(mostSequential/10, 1, t.Phase/4, t.smallCall); err != nil {

@@ -34,7 +34,7 @@ type options struct {
 }
 
 func main() {
-	command, args := command, os.Args[1:]
+	command, args := measureAll, os.Args[1:]
 	if len(args) > 0 && roles[args[0]] != nil {
 		command, args = roles[args[0]], args[1:]
 	}
@@ -44,10 +44,10 @@ func main() {
 	}
 }
 
-func command(args []string) error {
-	o := options{usual: size{tools: 200, servers: 5, rules: 100, result: mebibyte / 2, sessions: 100, folders: 3000, uploads: 7}}
+func measureAll(args []string) error {
+	o := options{usual: size{tools: 200, servers: 5, rules: 100, result: mebibyte / 2, sessions: 100, folders: 3000, uploads: 7, logged: 10_000}}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.StringVar(&o.tables, "tables", "overhead,conditions,growth", "the tables to print")
+	flags.StringVar(&o.tables, "tables", "overhead,conditions,growth,interfaces", "the tables to print")
 	flags.StringVar(&o.rows, "rows", "", "measure only the rows that match this `regexp`, and their relays")
 	flags.IntVar(&o.rounds, "rounds", 5, "how often each row is measured")
 	flags.DurationVar(&o.phase, "phase", time.Second, "a workload starts no new call after this long, or half of it outside the first table")
@@ -110,11 +110,11 @@ func choose(o options) (chosen []table, err error) {
 	if err != nil {
 		return nil, err
 	}
-	all := []table{overhead(o.supergateway), conditions(), growth(o.usual)}
+	all := []table{overhead(o.supergateway), conditions(), growth(o.usual), interfaces(o.usual)}
 	for name := range strings.SplitSeq(o.tables, ",") {
 		i := slices.IndexFunc(all, func(t table) bool { return strings.EqualFold(t.title, name) })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no table %q\nhint: they are overhead, conditions and growth", name)
+			return nil, fmt.Errorf("there is no table %q\nhint: they are overhead, conditions, growth and interfaces", name)
 		}
 		t, wanted := all[i], map[*row]bool{}
 		for _, r := range t.rows {

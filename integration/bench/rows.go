@@ -76,10 +76,28 @@ func conditions() table {
 }
 
 // A size is how much there is of each thing that grows.
-type size struct{ tools, servers, rules, result, sessions, folders, uploads int }
+type size struct{ tools, servers, rules, result, sessions, folders, uploads, logged int }
+
+func (s size) tenfold() size {
+	return size{10 * s.tools, 10 * s.servers, 10 * s.rules, 10 * s.result, 10 * s.sessions, 10 * s.folders, 10 * s.uploads, 10 * s.logged}
+}
+
+func interfaces(usual size) table {
+	t := table{title: "Interfaces", brief: true}
+	for _, s := range []size{usual, usual.tenfold()} {
+		t.rows = append(t.rows, &row{name: fmt.Sprint(s.logged, " logged calls"), servers: s.servers, plan: plan{Tools: s.tools, Call: "echo", Logged: s.logged}})
+	}
+	for _, c := range commands("") {
+		t.pairs = append(t.pairs, comparison{"", c.metric, t.rows[0], t.rows[1]})
+	}
+	for _, v := range views {
+		t.pairs = append(t.pairs, comparison{"", v.metric, t.rows[0], t.rows[1]})
+	}
+	return t
+}
 
 func growth(usual size) table {
-	tenfold := size{10 * usual.tools, 10 * usual.servers, 10 * usual.rules, 10 * usual.result, 10 * usual.sessions, 10 * usual.folders, 10 * usual.uploads}
+	tenfold := usual.tenfold()
 	t := table{title: "Growth", brief: true}
 	var floors [2]*row
 	add := func(label string, at func(size) *row, metrics ...metric) {

@@ -68,10 +68,15 @@ func (t table) print(out io.Writer) {
 		}
 		return
 	}
-	head("Usual size", "", "At that size", "At ten times it", "Growth")
+	// Pairs with no label get no column for it.
+	from := 0
+	if t.pairs[0].label == "" {
+		from = 1
+	}
+	head([]string{"Usual size", "", "At the usual size", "At ten times it", "Growth"}[from:]...)
 	for _, c := range t.pairs {
 		if c.usual.has(c.metric) || c.tenfold.has(c.metric) {
-			line(c.label, string(c.metric), c.usual.cell(c.metric), c.tenfold.cell(c.metric), ratio(c.tenfold, c.usual, c.metric))
+			line([]string{c.label, string(c.metric), c.usual.cell(c.metric), c.tenfold.cell(c.metric), ratio(c.tenfold, c.usual, c.metric)}[from:]...)
 		}
 	}
 }
