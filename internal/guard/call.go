@@ -103,6 +103,8 @@ type Pass struct {
 	// PutBack is set if the arguments hold placeholders. The path guard calls it with the one file that the call
 	// rewrites, or with the zero value, and it refuses the call unless it has put back what they stand for.
 	PutBack func(context.Context, Rewritten) error
+	// Rewrites is set along with input.paths, and returns the file that PutBack would be called with.
+	Rewrites func(*Call) Rewritten
 	// Links are the URLs in the arguments, in the order of input.urls.
 	Links []Link
 	// Postponed keeps Rego from being asked in this pass. The guard that sets it must wait, so that there is another.

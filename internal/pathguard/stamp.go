@@ -2,7 +2,9 @@ package pathguard
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"os"
 )
 
 // A Kind is what a name stands for.
@@ -36,6 +38,19 @@ type Stamp struct {
 
 // Stat follows links, and a missing file is an error.
 func Stat(path string) (Stamp, error) { return stat(path, true) }
+
+// Read returns what the file at path holds, if the one that it has opened is the one that s was taken from, unchanged.
+func (s Stamp) Read(path string) ([]byte, error) {
+	f, err := os.OpenFile(path, openFlags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if now, err := fstat(f); err != nil || now != s {
+		return nil, errors.New("the file has changed since it was checked")
+	}
+	return io.ReadAll(io.LimitReader(f, s.Size))
+}
 
 // lstat follows no link at the end of path, and a missing file is a kind.
 func lstat(path string) (Stamp, error) {

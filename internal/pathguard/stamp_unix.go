@@ -4,6 +4,7 @@ package pathguard
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,6 +28,16 @@ func stat(path string, follow bool) (Stamp, error) {
 	if err != nil {
 		return Stamp{Kind: Missing}, err
 	}
+	return stampOf(&st), nil
+}
+
+func fstat(f *os.File) (Stamp, error) {
+	var st unix.Stat_t
+	err := unix.Fstat(int(f.Fd()), &st)
+	return stampOf(&st), err
+}
+
+func stampOf(st *unix.Stat_t) Stamp {
 	s := Stamp{
 		Kind:     Special,
 		Identity: Identity{uint64(st.Dev), st.Ino}, //nolint:unconvert // Dev is an int32 on macOS.
@@ -40,5 +51,5 @@ func stat(path string, follow bool) (Stamp, error) {
 	case unix.S_IFLNK:
 		s.Kind = Link
 	}
-	return s, nil
+	return s
 }

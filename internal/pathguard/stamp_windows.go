@@ -37,7 +37,13 @@ func stat(path string, follow bool) (Stamp, error) {
 		return s, err
 	}
 	defer func() { _ = windows.CloseHandle(h) }()
+	return stampOf(h, path)
+}
 
+func fstat(f *os.File) (Stamp, error) { return stampOf(windows.Handle(f.Fd()), f.Name()) }
+
+func stampOf(h windows.Handle, path string) (Stamp, error) {
+	s := Stamp{Kind: Missing}
 	if t, err := windows.GetFileType(h); err != nil || t != windows.FILE_TYPE_DISK {
 		return Stamp{Kind: Special}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -131,7 +132,7 @@ func promptFor(c *guard.Call) *Prompt {
 	mask := c.View.Masker.ForApproval()
 	p := &Prompt{
 		ID: c.Ref, Principal: c.Request.Caller.Principal, Server: c.Target.Server.Name, Kind: c.Target.Kind.Noun, Name: mask.Text(c.Target.Name),
-		Paths: shownPaths(c), Waivable: c.Waive != nil, HasSQL: len(c.Input.SQL) > 0,
+		Paths: shownPaths(c), Waivable: c.Waive != nil, HasSQL: len(c.Input.SQL) > 0, Languages: languagesOf(c),
 	}
 	if args := c.Request.Params.Get("arguments"); args != nil {
 		p.Arguments = mask.JSON(args)
@@ -146,6 +147,22 @@ func promptFor(c *guard.Call) *Prompt {
 		p.Taint = append(p.Taint, Source{Label: t.Label, Server: t.Server, Name: t.Item, Ref: t.Ref})
 	}
 	return p
+}
+
+func languagesOf(c *guard.Call) map[string]string {
+	languages := map[string]string{}
+	note := func(place, language string) {
+		if name, _, _ := strings.Cut(place, "["); !strings.Contains(place, ".") {
+			languages[c.View.Masker.Text(name)] = language
+		}
+	}
+	for _, s := range c.Input.SQL {
+		note(s.Arg, "sql")
+	}
+	for _, command := range c.Input.Commands {
+		note(command.Arg, "command")
+	}
+	return languages
 }
 
 func shownPaths(c *guard.Call) (paths []Path) {

@@ -38,11 +38,14 @@ func (r *request) ticket(sealed string) string {
 	return wire.DigestOf(r.Request.Caller.Principal, sealed)
 }
 
-// seal stores a, and returns the requestState that will redeem it.
-func (r *request) seal(ctx context.Context, a state.Approval, forServer wire.Object) (string, error) {
+// seal stores a, with prompt if it asks something, and returns the requestState that will redeem it.
+func (r *request) seal(ctx context.Context, a state.Approval, prompt *Prompt, forServer wire.Object) (string, error) {
 	token, err := world.Ask(ctx, r.World, world.Question{Kind: "approval_token"}, func() (string, error) {
 		token := rand.Text()
 		a.Ticket = r.ticket(statePrefix + token + string(forServer.Raw()))
+		if prompt != nil {
+			a.Prompt = r.stored(ctx, prompt)
+		}
 		return token, r.open(ctx, a)
 	})
 	return statePrefix + token + string(forServer.Raw()), err
@@ -55,7 +58,7 @@ func (r *request) askForm(ctx context.Context, prompt *Prompt) error {
 	if r.Request.InputErrors.Present() {
 		forServer = forServer.WithObject("inputErrors", r.Request.InputErrors)
 	}
-	sealed, err := r.seal(ctx, state.Approval{Stage: state.InForm, Prompt: string(wire.Marshal(prompt)), Expires: r.deadline}, forServer)
+	sealed, err := r.seal(ctx, state.Approval{Stage: state.InForm, Expires: r.deadline}, prompt, forServer)
 	if err != nil {
 		return guard.StoreFailed(err)
 	}
@@ -190,7 +193,7 @@ func (*Guard) Deliver(ctx context.Context, c *guard.Call, reply *wire.Reply) err
 	if r := requestOf(c); r.answer.allows() {
 		patience := max(c.View.Config.Approval.Timeout, c.Target.Server.Timeout)
 		next := state.Approval{Stage: state.Running, Answer: r.answer.Answer, Expires: time.Now().Add(patience)}
-		if sealed, err := r.seal(ctx, next, reply.Result.Only("requestState")); err == nil {
+		if sealed, err := r.seal(ctx, next, nil, reply.Result.Only("requestState")); err == nil {
 			reply.Result = reply.Result.With("requestState", wire.Quote(sealed))
 			return nil
 		}

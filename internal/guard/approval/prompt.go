@@ -31,6 +31,8 @@ type Prompt struct {
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	// HasSQL says that the arguments hold SQL, of which any statement may be the one that matters.
 	HasSQL bool `json:"has_sql,omitempty"`
+	// Languages has "sql" or "command" for each argument that is read as one, or as a list of them.
+	Languages map[string]string `json:"languages,omitempty"`
 	// Waivable says that AllowForConversation is on offer.
 	Waivable bool `json:"waivable,omitempty"`
 }

@@ -24,7 +24,7 @@ const (
 // askTerminal waits for `mantlet approve`, `mantlet reject` or the console.
 func (g *Guard) askTerminal(ctx context.Context, r *request, prompt *Prompt) error {
 	err := r.Change(ctx, "approval_opened", func() error {
-		err := r.open(ctx, state.Approval{Ticket: r.Ref, Stage: state.Waiting, Prompt: string(wire.Marshal(prompt)), Expires: r.deadline})
+		err := r.open(ctx, state.Approval{Ticket: r.Ref, Stage: state.Waiting, Prompt: r.stored(ctx, prompt), Expires: r.deadline})
 		if err == nil {
 			g.announce(r, prompt)
 		}

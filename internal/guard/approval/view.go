@@ -47,6 +47,8 @@ type List[T any] struct {
 type Argument struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+	// Language is "sql", "command" or empty.
+	Language string `json:"language,omitempty"`
 }
 
 // View returns the prompt at a length that a person will read, or else whole.
@@ -66,7 +68,7 @@ func (p *Prompt) View(whole bool) *View {
 	})
 	var arguments []Argument
 	for name, value := range wire.AsObject(wire.Raw(p.Arguments)).All() {
-		arguments = append(arguments, Argument{name, string(value)})
+		arguments = append(arguments, Argument{name, string(value), p.Languages[name]})
 	}
 	v.Arguments = list(v, arguments, v.argument)
 	return v
@@ -109,5 +111,5 @@ func (v *View) argument(a Argument) Argument {
 	if !plainName().MatchString(a.Name) {
 		a.Name = quote(a.Name)
 	}
-	return Argument{v.fit(a.Name, shortText), v.fit(string(wire.Canonical(wire.Raw(a.Value))), v.room)}
+	return Argument{v.fit(a.Name, shortText), v.fit(string(wire.Canonical(wire.Raw(a.Value))), v.room), a.Language}
 }

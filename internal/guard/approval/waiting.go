@@ -14,6 +14,7 @@ import (
 type Call struct {
 	Prompt
 	Expires time.Time `json:"expires"`
+	Rewrite *Rewrite  `json:"-"`
 
 	stored state.Approval
 }
@@ -34,9 +35,11 @@ func Pending(ctx context.Context, store state.Approvals) ([]Call, error) {
 	calls := make([]Call, len(open))
 	for i, a := range open {
 		calls[i] = Call{Expires: a.Expires, stored: a}
-		if err := json.Unmarshal([]byte(a.Prompt), &calls[i].Prompt); err != nil {
+		q := question{Prompt: &calls[i].Prompt}
+		if err := json.Unmarshal([]byte(a.Prompt), &q); err != nil {
 			return nil, fmt.Errorf("reading the waiting call %s: %w", a.ID, err)
 		}
+		calls[i].Rewrite = q.Rewrite
 	}
 	return calls, nil
 }

@@ -89,6 +89,7 @@ func (g *Guard) Gather(ctx context.Context, c *guard.Call) error {
 			c.Input.Paths = append(c.Input.Paths, r.Path)
 		}
 	}
+	c.Rewrites = rewrittenBy
 	if c.PutBack != nil {
 		if err := c.PutBack(ctx, rewrittenBy(c)); err != nil {
 			return err

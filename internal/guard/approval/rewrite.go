@@ -1,0 +1,173 @@
+package approval
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/internal/guard"
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
+	"github.com/mantlet-mcp/mantlet/internal/wire"
+	"github.com/mantlet-mcp/mantlet/policy"
+	"github.com/mantlet-mcp/mantlet/sanitize"
+)
+
+// Bounds in bytes, and in edits of one call.
+const (
+	maxFile  = 1 << 20
+	maxDiff  = 128 << 10
+	maxEdits = 100
+)
+
+// rewriters are the filesystem server's tools, with the argument that goes into the file. Only
+// for a known server is it sure what becomes of that: another's write_file may append.
+var rewriters = map[string]string{"write_file": "content", "edit_file": "edits"}
+
+// readers are that server's tools for reading a text.
+var readers = []string{"read_text_file", "read_file"}
+
+// A Rewrite is what a call would do to a file. The process that judged the call works it out, since a
+// console may be on another machine. It is no part of the [Prompt], which an agent or a webhook may get to see.
+type Rewrite struct {
+	// Argument is the one that Diff stands for.
+	Argument string `json:"argument"`
+	// Diff has the hunks of a unified diff, with secrets masked. It is empty if Note says why there is none.
+	Diff string `json:"diff,omitempty"`
+	Note string `json:"note"`
+}
+
+// stored returns what the store keeps of a question. It is for use inside a question to the World.
+func (r *request) stored(ctx context.Context, p *Prompt) string {
+	return string(wire.Marshal(question{p, rewriteBy(ctx, r.Call, p)}))
+}
+
+type question struct {
+	*Prompt
+	Rewrite *Rewrite `json:"rewrite,omitempty"`
+}
+
+// rewriteBy returns nil for a call that is not known to write a text into a file.
+func rewriteBy(ctx context.Context, c *guard.Call, p *Prompt) *Rewrite {
+	w := &Rewrite{Argument: rewriters[c.Input.Tool]}
+	if c.Target.Server.Preset != "filesystem" || w.Argument == "" {
+		return nil
+	}
+	if err := w.compare(ctx, c, wire.AsObject(wire.Raw(p.Arguments))); err != nil {
+		w.Note = fmt.Sprintf("No diff can be shown: %v.", err)
+	}
+	return w
+}
+
+// compare makes the change in the masked text. Made in the real one, it could take away what marks a secret as such.
+func (w *Rewrite) compare(ctx context.Context, c *guard.Call, maskedArgs wire.Object) error {
+	text, exists, err := targetOf(ctx, c)
+	if err != nil {
+		return err
+	}
+	note := "Compared with the file as it was when the call was made."
+	if !exists {
+		note = "The file is new."
+	}
+	personal := c.Settings().Mask
+	for _, tool := range readers {
+		personal |= c.Target.Server.Tool(tool).Mask
+	}
+	masker := c.View.Masker.WithPersonal(personal)
+	before, after := masker.Text(masker.ScrubText(text)), maskedArgs.Text("content")
+	if w.Argument == "edits" {
+		if strings.Contains(text, "\r\n") {
+			note += " The server also turns each CRLF line ending into LF."
+		}
+		before = withLF(before)
+		after, err = edited(before, withLF(text), maskedArgs, c.Request.Params.Object("arguments"))
+		if err != nil {
+			return err
+		}
+	}
+	_, hunks, _ := strings.Cut(string(diff.Diff("old", []byte(before), "new", []byte(after))), "+++ new\n")
+	switch {
+	case len(after) > maxFile || len(hunks) > maxDiff:
+		return fmt.Errorf("it would be longer than %d KB", maxDiff>>10)
+	case hunks == "" && exists:
+		return errors.New("nothing that is not masked would change")
+	}
+	w.Diff, w.Note = hunks, note
+	return nil
+}
+
+// targetOf reads the one file that c writes, if its caller would be let read it.
+func targetOf(ctx context.Context, c *guard.Call) (text string, exists bool, _ error) {
+	// The others are only mentioned in its text.
+	paths := slices.DeleteFunc(slices.Clone(c.Input.Paths), func(p policy.Path) bool { return p.Arg != "path" })
+	switch {
+	case len(paths) == 0 || slices.ContainsFunc(paths, func(p policy.Path) bool { return p.Canonical != paths[0].Canonical }):
+		return "", false, errors.New("the call does not name exactly one file")
+	case c.Target.Server.IsRemote():
+		return "", false, errors.New("the file is on another machine")
+	case !mayRead(ctx, c, paths):
+		return "", false, errors.New("the agent may not read that file")
+	case paths[0].Kind == string(pathguard.Missing):
+		return "", false, nil
+	}
+	file := c.Rewrites(c)
+	switch {
+	case file.Path == "":
+		return "", true, errors.New("the target is no ordinary file")
+	case file.Stamp.Size > maxFile:
+		return "", true, fmt.Errorf("the file is larger than %d MB", maxFile>>20)
+	}
+	data, err := file.Stamp.Read(file.Path)
+	if err == nil && (!utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0) {
+		err = errors.New("the file is not UTF-8 text")
+	}
+	return string(data), true, err
+}
+
+// mayRead asks policy about a read of paths. That the lists lack a tool for it says nothing about the file.
+func mayRead(ctx context.Context, c *guard.Call, paths []policy.Path) bool {
+	in := c.Input
+	in.Args, in.Annotations = map[string]any{"path": in.Args["path"]}, map[string]any{"readOnlyHint": true}
+	in.Settings.Standing, in.Secrets, in.Paths = string(config.Allowed), nil, slices.Clone(paths)
+	for i := range in.Paths {
+		in.Paths[i].Access, in.Paths[i].MayAsk = string(pathguard.Read), false
+	}
+	for _, in.Tool = range readers {
+		if decision, wouldDeny, err := c.Decide(ctx, in); err != nil || decision.Verdict == policy.Deny || len(wouldDeny) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// edited replaces the first occurrence of each edit's text, as the server does. It keeps
+// the real text in step, to tell when a mask would put an edit in another place.
+func edited(masked, text string, maskedArgs, args wire.Object) (string, error) {
+	maskedEdits, edits := wire.Elements(maskedArgs.Get("edits")), wire.Elements(args.Get("edits"))
+	if len(edits) > maxEdits || len(maskedEdits) != len(edits) {
+		return "", fmt.Errorf("the call has more than %d edits", maxEdits)
+	}
+	texts := func(edit wire.Raw) sanitize.Change {
+		o := wire.AsObject(edit)
+		return sanitize.Change{Old: withLF(o.Text("oldText")), New: withLF(o.Text("newText"))}
+	}
+	for i := range edits {
+		shown, sent := texts(maskedEdits[i]), texts(edits[i])
+		switch found := strings.Count(masked, shown.Old); {
+		case found == 0:
+			return "", fmt.Errorf("the text that edit %d replaces is not in the file letter for letter", i+1)
+		case masked != text && (found > 1 || strings.Count(text, sent.Old) > 1):
+			return "", fmt.Errorf("the text that edit %d replaces occurs more than once, in a file with masked parts", i+1)
+		}
+		masked, text = strings.Replace(masked, shown.Old, shown.New, 1), strings.Replace(text, sent.Old, sent.New, 1)
+	}
+	return masked, nil
+}
