@@ -53,7 +53,7 @@ func runFix(cmd *cobra.Command, ref string, dryRun, plain bool) error {
 	if !cmd.Flag("config").Changed {
 		options.ConfigFile = cmp.Or(call.Config, options.ConfigFile)
 	}
-	printLine(cmd, "%s: %s", strings.TrimSpace(call.Server+" "+cmp.Or(call.Tool, call.URI, call.Prompt)), strings.Join(call.Reasons, "; "))
+	printLine(cmd, "%s: %s", fix.Subject(call), strings.Join(call.Reasons, "; "))
 	proposal, err := fix.Propose(cmd.Context(), options, call, plain)
 	if no, ok := errors.AsType[*fix.NoChange](err); ok {
 		printLine(cmd, "Nothing to change in the config: %s.", no.Why)
@@ -64,32 +64,24 @@ func runFix(cmd *cobra.Command, ref string, dryRun, plain bool) error {
 	} else if err != nil {
 		return err
 	}
-	showProposal(cmd, proposal)
-	if dryRun || proposal.Diff == "" {
+	diff := proposal.Diff()
+	if diff == "" {
+		printLine(cmd, "%s already has what that call needs.", proposal.File)
+	} else {
+		fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", printableLines(diff))
+	}
+	for _, note := range proposal.Notes() {
+		printLine(cmd, "%s", note)
+	}
+	if dryRun || diff == "" {
 		return nil
 	}
 	if yes, err := confirm(cmd, "Make this change?"); err != nil || !yes {
 		return cmp.Or(err, errFinding)
 	}
 	if err := proposal.Save(options.StateDir); err != nil {
-		return fmt.Errorf("cannot save %s: %w\nhint: the file is as it was; see that you may write to it, and run this again", proposal.File, err)
+		return err
 	}
 	printLine(cmd, "Saved. The agent can make the call again.")
 	return nil
-}
-
-func showProposal(cmd *cobra.Command, p *fix.Proposal) {
-	if p.Diff == "" {
-		printLine(cmd, "%s already has what that call needs.", p.File)
-	} else {
-		fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", printableLines(p.Diff))
-	}
-	for _, effect := range p.Effects {
-		printLine(cmd, "%s", effect)
-	}
-	if p.Unchecked != "" {
-		printLine(cmd, "Something else may still refuse the call. It could not be judged again: %s.", p.Unchecked)
-	} else if p.Asks != "" {
-		printLine(cmd, "The call will need approval: %s.", p.Asks)
-	}
 }

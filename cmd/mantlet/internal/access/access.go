@@ -3,6 +3,8 @@ package access
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/configedit"
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/load"
@@ -41,6 +43,34 @@ func Set(ctx context.Context, options proxy.Options, server string, list config.
 	e.Warnings = unpinned(ctx, options, snap, s, list, tools)
 	_, e.Server, err = find(ctx, options, server)
 	return e, err
+}
+
+// Propose is [Set] for one tool, with nothing saved. It refuses a change that would not give just that tool that standing.
+func Propose(ctx context.Context, options proxy.Options, server string, list config.Standing, tool string) (d configedit.Draft, _ []Warning, _ error) {
+	if strings.Contains(tool, "*") {
+		return d, nil, fmt.Errorf("in a list, the * in %s would stand for other tools too\nhint: make this change in an editor", tool)
+	}
+	snap, s, err := find(ctx, options, server)
+	if err != nil {
+		return d, nil, err
+	}
+	if d, err = configedit.Read(snap.Config.Path); err != nil {
+		return d, nil, err
+	}
+	text, err := configedit.WithStanding(d.File, d.Text, s.Project, s.Name, list, []string{tool})
+	if err == nil {
+		err = d.Take(text)
+	}
+	if err == nil {
+		s, err = load.Server(d.Config, server)
+	}
+	if err != nil {
+		return d, nil, err
+	}
+	if now := s.Standing(tool); now != list {
+		return d, nil, fmt.Errorf("a pattern under %s matches %s, and %[1]s beats %[3]s\nhint: narrow that pattern in %s", now, tool, list, d.File)
+	}
+	return d, unpinned(ctx, options, snap, s, list, []string{tool}), nil
 }
 
 func find(ctx context.Context, options proxy.Options, server string) (*snapshot.Snapshot, project.Resolved, error) {

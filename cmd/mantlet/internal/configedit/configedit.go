@@ -20,14 +20,6 @@ var standings = []config.Standing{config.Allowed, config.Asked, config.Denied}
 // other two. Patterns there stay, so one in deny still beats a name added to allow.
 // project is the server's Project field. On an error the file is untouched.
 func SetStanding(path, project, server string, standing config.Standing, tools []string) (changed bool, err error) {
-	if !slices.Contains(standings, standing) {
-		return false, fmt.Errorf("there is no list named %q\nhint: use allow, ask or deny", standing)
-	}
-	for _, tool := range tools {
-		if tool == "" || !utf8.ValidString(tool) || strings.ContainsRune(tool, 0) {
-			return false, fmt.Errorf("%q cannot be a tool's name\nhint: mantlet tools shows the names", tool)
-		}
-	}
 	return rewrite(path, change{path, project, server, standing, tools}.apply)
 }
 
@@ -43,6 +35,14 @@ type change struct {
 }
 
 func (c change) apply(data []byte) ([]byte, error) {
+	if !slices.Contains(standings, c.standing) {
+		return nil, fmt.Errorf("there is no list named %q\nhint: use allow, ask or deny", c.standing)
+	}
+	for _, tool := range c.tools {
+		if tool == "" || !utf8.ValidString(tool) || strings.ContainsRune(tool, 0) {
+			return nil, fmt.Errorf("%q cannot be a tool's name\nhint: mantlet tools shows the names", tool)
+		}
+	}
 	want, err := config.ReadOverrides().Parse(c.path, data)
 	if err != nil {
 		return nil, err

@@ -58,7 +58,7 @@ func (d *draft) list(name string) error {
 	if d.server.Standing(name) == config.Asked {
 		return nil
 	}
-	err := d.take(configedit.WithStanding(d.File, d.text, d.server.Project, d.server.Name, config.Allowed, []string{name}))
+	err := d.take(configedit.WithStanding(d.File, d.Text, d.server.Project, d.server.Name, config.Allowed, []string{name}))
 	if err == nil && d.server.Standing(name) == config.Denied {
 		return fmt.Errorf("a pattern under servers.%s.deny matches it, and to take that out would open other tools; narrow it in an editor", d.server.Name)
 	}
@@ -108,7 +108,7 @@ func (d *draft) openForWriting(path string) error {
 	case folder == path:
 		return nil
 	// The folder of a protected file may be protected itself, and sandbox.write would uncover it.
-	case d.holdsHome(folder) || strings.Contains(folder, "*") || slices.Contains(d.config.Paths.Except, literalPath(path)):
+	case d.holdsHome(folder) || strings.Contains(folder, "*") || slices.Contains(d.Config.Paths.Except, literalPath(path)):
 		d.Effects = append(d.Effects, "The server's sandbox may still keep it from making or replacing that file: to grant it "+folder+" would open too much.")
 		return nil
 	}
@@ -121,7 +121,7 @@ var grantFolder = change{effect: "The sandbox lets this server write in NAME. It
 
 // hostLists returns the routes of the top-level `hosts` and the server's own, if pick accepts them.
 func (d *draft) hostLists(pick func(config.Hosts) bool) (routes [][]string) {
-	if pick(d.config.Hosts) {
+	if pick(d.Config.Hosts) {
 		routes = append(routes, []string{"hosts"})
 	}
 	if pick(d.server.Hosts) {
@@ -201,20 +201,20 @@ func (d *draft) allowFunction(name string) error {
 }
 
 func (d *draft) allowSampling(string) error {
-	return d.take(configedit.Set(d.File, d.text, d.serverRoute(), "sampling", true))
+	return d.take(configedit.Set(d.File, d.Text, d.serverRoute(), "sampling", true))
 }
 
 func (d *draft) stopRedacting(string) error {
-	return d.take(configedit.Set(d.File, d.text, d.toolRoute(), "redact", false))
+	return d.take(configedit.Set(d.File, d.Text, d.toolRoute(), "redact", false))
 }
 
 func (d *draft) allowAsking(string) error {
-	return d.take(configedit.Set(d.File, d.text, []string{"approval"}, "via", "auto"))
+	return d.take(configedit.Set(d.File, d.Text, []string{"approval"}, "via", "auto"))
 }
 
 // declarePlain is the change for an argument that is not what its name suggests. Only the user can know that.
 var declarePlain = change{effect: "The argument NAME of this tool is not checked as a path, a URL or SQL, whatever it holds.", make: func(d *draft, arg string) error {
-	return d.take(configedit.Set(d.File, d.text, d.toolRoute("roles"), arg, string(config.Plain)))
+	return d.take(configedit.Set(d.File, d.Text, d.toolRoute("roles"), arg, string(config.Plain)))
 }}
 
 // guessed reports whether arg is checked only because of its name.

@@ -16,26 +16,24 @@ import (
 // hookServer is the audit log's server for a client's built-in tools.
 const hookServer = "(client)"
 
-// A draft is a proposal in the making. take keeps config and server in step with its text.
+// A draft is a proposal in the making. take keeps server in step with its text.
 type draft struct {
 	*Proposal
 	call   *audit.Record
 	here   project.Location
-	config *config.Config
 	server *config.Server // an empty one for the hook
 }
 
 // take goes on with the outcome of an edit.
 func (d *draft) take(text []byte, err error) error {
+	if err == nil {
+		err = d.Take(text)
+	}
 	if err != nil {
 		return err
 	}
-	c, err := config.ReadOverrides().Parse(d.File, text)
-	if err != nil {
-		return err
-	}
-	d.text, d.config, d.server = text, c, &config.Server{}
-	servers := d.here.Servers(c, project.Realpath)
+	d.server = &config.Server{}
+	servers := d.here.Servers(d.Config, project.Realpath)
 	if i := slices.IndexFunc(servers, func(s project.Resolved) bool { return s.Name == d.call.Server }); i >= 0 {
 		d.server = servers[i].Server
 	} else if d.call.Server != hookServer {
@@ -44,7 +42,7 @@ func (d *draft) take(text []byte, err error) error {
 	return nil
 }
 
-func (d *draft) edit(e configedit.ListEdit) error { return d.take(e.Apply(d.File, d.text)) }
+func (d *draft) edit(e configedit.ListEdit) error { return d.take(e.Apply(d.File, d.Text)) }
 
 func (d *draft) add(route []string, list string, inherited []string, name string) error {
 	return d.edit(configedit.ListEdit{Route: route, Key: list, Inherited: inherited, Add: name})
@@ -64,7 +62,7 @@ func (d *draft) toolRoute(below ...string) []string {
 
 // apply makes one change, and notes its effect.
 func (d *draft) apply(c change, name string) error {
-	before, settings := d.text, d.server.Tool(d.call.Tool)
+	before, settings := d.Text, d.server.Tool(d.call.Tool)
 	if audit.Altered(name) || audit.Altered(d.call.Tool) {
 		return fmt.Errorf("%s: the audit log has masked or cut that name", name)
 	}
@@ -75,7 +73,7 @@ func (d *draft) apply(c change, name string) error {
 	if strings.Contains(d.call.Tool, "*") && !reflect.DeepEqual(settings, d.server.Tool(d.call.Tool)) {
 		return fmt.Errorf("%s: %w", d.call.Tool, errWouldBePattern)
 	}
-	if !bytes.Equal(before, d.text) {
+	if !bytes.Equal(before, d.Text) {
 		d.Effects = append(d.Effects, strings.Replace(c.effect, "NAME", name, 1))
 	}
 	return nil

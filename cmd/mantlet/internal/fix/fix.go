@@ -7,14 +7,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/rogpeppe/go-internal/diff"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/configedit"
 	"github.com/mantlet-mcp/mantlet/internal/audit"
@@ -24,7 +20,6 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/upstream/sandbox"
 	"github.com/mantlet-mcp/mantlet/policy"
 	"github.com/mantlet-mcp/mantlet/proxy"
-	"github.com/mantlet-mcp/mantlet/sanitize"
 )
 
 // maxRounds bounds how often a call is judged again. Each round may bring an objection that the last one hid.
@@ -32,20 +27,28 @@ const maxRounds = 8
 
 // A Proposal is a change to the config file that has not been saved.
 type Proposal struct {
-	File string
-	// Diff is empty if the config lets the call through as it is. The servers' secrets are masked in it.
-	Diff string
+	// The Draft changes nothing if the config lets the call through as it is.
+	configedit.Draft
 	// Effects say what the change opens.
 	Effects []string
 	// Asks says why a person will be asked about the call, and Unchecked why it could not be judged again.
 	Asks, Unchecked string
-
-	saved, text []byte
 }
 
-// Save makes the change, unless the file has been edited since. stateDir is for the draft.
-func (p *Proposal) Save(stateDir string) error {
-	return configedit.Save(p.File, stateDir, p.saved, p.text, false)
+// Notes are what a person should know before they agree.
+func (p *Proposal) Notes() []string {
+	notes := slices.Clone(p.Effects)
+	if p.Unchecked != "" {
+		return append(notes, "Something else may still refuse the call. It could not be judged again: "+p.Unchecked+".")
+	} else if p.Asks != "" {
+		return append(notes, "The call will need approval: "+p.Asks+".")
+	}
+	return notes
+}
+
+// Subject names what a call was for.
+func Subject(call *audit.Record) string {
+	return strings.TrimSpace(call.Server + " " + cmp.Or(call.Tool, call.URI, call.Prompt))
 }
 
 // NoChange is the error for a call that no change to the config is right for.
@@ -79,14 +82,14 @@ func Propose(ctx context.Context, options proxy.Options, call *audit.Record, pla
 		return nil, noChangeFor(call)
 	}
 	options.Dir = call.Dir
-	d := &draft{Proposal: &Proposal{File: options.ConfigFile}, call: call}
+	d := &draft{Proposal: &Proposal{}, call: call}
 	var err error
 	d.here, err = project.Find(cmp.Or(call.Dir, "."))
 	if err != nil {
 		return nil, err
 	}
-	d.saved, err = os.ReadFile(d.File)
-	if err := d.take(d.saved, err); err != nil {
+	d.Draft, err = configedit.Read(options.ConfigFile)
+	if err := d.take(d.Saved, err); err != nil {
 		return nil, err
 	}
 	judge, err := proxy.New(ctx, options)
@@ -97,11 +100,11 @@ func Propose(ctx context.Context, options proxy.Options, call *audit.Record, pla
 
 	refused := call
 	for round := 0; refused != nil; round++ {
-		before := d.text
+		before := d.Text
 		if err := d.lift(refused, plain); err != nil {
 			return nil, err
 		}
-		if round == maxRounds || round > 0 && bytes.Equal(before, d.text) {
+		if round == maxRounds || round > 0 && bytes.Equal(before, d.Text) {
 			return nil, noChangeFor(refused)
 		}
 		refused, err = d.judgeAgain(ctx, judge)
@@ -109,9 +112,8 @@ func Propose(ctx context.Context, options proxy.Options, call *audit.Record, pla
 			return nil, err
 		}
 	}
-	d.Diff = d.diff()
 	// A record from before the log had objections is all that gets here unchanged with none.
-	if d.Diff == "" && call.Objections == nil && (d.Unchecked != "" || changes[call.Rule].make == nil || call.Event != audit.EventDecision) {
+	if bytes.Equal(d.Saved, d.Text) && call.Objections == nil && (d.Unchecked != "" || changes[call.Rule].make == nil || call.Event != audit.EventDecision) {
 		return nil, noChangeFor(call)
 	}
 	return d.Proposal, nil
@@ -170,7 +172,7 @@ func (d *draft) judgeAgain(ctx context.Context, judge *proxy.Proxy) (*audit.Reco
 		return nil, nil
 	}
 	var now audit.Record
-	line, err := judge.Rejudge(ctx, d.text, d.call.Line)
+	line, err := judge.Rejudge(ctx, d.Text, d.call.Line)
 	if err == nil {
 		err = json.Unmarshal(line, &now)
 	}
@@ -194,21 +196,4 @@ func (d *draft) judgeAgain(ctx context.Context, judge *proxy.Proxy) (*audit.Reco
 func moved(was, now *audit.Record) bool {
 	return len(was.Paths) > 0 && len(now.Paths) <= len(was.Paths) &&
 		slices.ContainsFunc(now.Paths, func(p audit.RecordedPath) bool { return !slices.Contains(was.Paths, p) })
-}
-
-func (d *draft) diff() string {
-	plain := func(data []byte) []byte {
-		text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	}
-	_, text, _ := strings.Cut(string(diff.Diff(d.File, plain(d.saved), d.File, plain(d.text))), "\n")
-	servers := slices.Clone(d.config.Servers)
-	for _, p := range d.config.Projects {
-		servers = append(servers, p.Servers...)
-	}
-	var secrets []string
-	for _, s := range servers {
-		secrets = append(secrets, s.Secrets(os.LookupEnv)...)
-	}
-	return sanitize.NewDetector(secrets, sanitize.Rules{}).Text(text)
 }

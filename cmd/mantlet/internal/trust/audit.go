@@ -16,11 +16,11 @@ import (
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
 
-// Record writes to the audit log what the person at this machine has trusted.
+// Record writes to the audit log what the person at this machine has trusted or changed.
 func Record(ctx context.Context, options proxy.Options, entries ...audit.Entry) (err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("it is trusted, but that is missing from the audit log: %w", err)
+			err = fmt.Errorf("it is done, but missing from the audit log: %w", err)
 		}
 	}()
 	log, err := audit.Open(options.StateDir)
