@@ -27,7 +27,7 @@ func consoleCommand() *cobra.Command {
 		Short: "Answer approvals, watch the audit log and review tools in a browser",
 		Long: `Serve one page on 127.0.0.1 with the waiting calls, the live audit log, every
 tool's standing, and changed definitions to trust. It shows what every Mantlet
-that uses this state folder does.
+that uses this state folder does, and offers the changes of fix and allow.
 
 The link that it prints works once. It needs a terminal, so that an agent does
 not get a link and approve its own call.`,
@@ -65,7 +65,7 @@ func serveConsole(cmd *cobra.Command, listener net.Listener, options proxy.Optio
 	}}
 	server := &http.Server{
 		Handler: door.Before(console.New(console.Options{
-			Identify: door.Identify, Store: store, StateDir: options.StateDir,
+			Identify: door.Identify, Store: store, StateDir: options.StateDir, Editor: consoleEditor{options},
 			Record: func(e audit.Entry) {
 				e.Rule = "console"
 				if err := trust.Record(cmd.Context(), options, e); err != nil {

@@ -64,7 +64,7 @@ auth:
   oidc: {issuer: %q, audience: %q, client_id: %[3]q, client_secret: %q, scopes: [groups]}
   approvers: {groups: [leads], own_calls: false}
 servers:
-  e: {command: %q, ask: [echo]}
+  e: {command: %q, ask: [echo], groups: [ops]}
 `
 
 func TestApproversSignInWithABrowser(t *testing.T) {
@@ -78,7 +78,7 @@ func TestApproversSignInWithABrowser(t *testing.T) {
 	p.check(err)
 	p.check(provider.Start(listener, nil))
 	defer provider.Server.Close()
-	token, entry := p.newToken("bob", "leads")
+	token, entry := p.newToken("bob", "leads,ops")
 	url := p.serve(fmt.Sprintf(servedToApprovers, entry, provider.Issuer(), provider.ClientID, provider.ClientSecret, p.program("mcp-server-everything")))
 	console := strings.TrimSuffix(url, "mcp") + "console"
 
@@ -104,6 +104,8 @@ func TestApproversSignInWithABrowser(t *testing.T) {
 	paste(" " + token + " ")
 	b.do(`see("Your own call")`)
 	b.want(`button("Approve once").count()`, "0")
+	b.do(`page.getByRole("link", {name: "Tools"}).click()`, `page.getByRole("row", {name: /^echo ask/}).waitFor()`)
+	b.want(`page.getByLabel("Change the access").filter({visible: true}).count()`, "0")
 
 	provider.QueueUser(&mockoidc.MockUser{Subject: "erin", Groups: []string{"dev"}})
 	provider.QueueUser(&mockoidc.MockUser{Subject: "dana", Groups: []string{"leads"}})
@@ -111,6 +113,12 @@ func TestApproversSignInWithABrowser(t *testing.T) {
 	b.do(`button("Sign in with your provider").click()`, `see("oidc:dana")`, `settled(button("Approve once"))`, `button("Approve once").click()`)
 	wantText(t, <-shown, "Echo: hello")
 	b.want(`page.url()`, console+"/")
+	b.do(`see("called by bob, answered by oidc:dana")`)
+
+	t.Log("Tools is each approver's own, also in one tab")
+	b.do(`page.getByRole("link", {name: "Tools"}).click()`, `see("No server is open to your groups")`, `button("Sign out").click()`)
+	paste(token)
+	b.do(`page.getByRole("row", {name: /^echo ask/}).waitFor()`)
 	b.want(`page.context().cookies()`, "")
 	b.want(`faults`, "")
 }

@@ -37,7 +37,7 @@ func TestConsoleActsOnlyOnWhatWasMeantAndShowsWhatIsSo(t *testing.T) {
 		results = append(results, callLater(t, client, "fs__write_file", map[string]any{"path": fmt.Sprint(i, ".txt"), "content": "one\n\t\"two\"\u202e\n"}))
 		b.do(waiting(i + 1))
 	}
-	b.want(`page.locator("#waiting .text").first().textContent()`, "one\n\t\"two\"\\u202e\n")
+	b.want(`card("fs").first().locator("ins").allTextContents()`, "one,\t\"two\"\\u202e")
 
 	t.Log("the card above slides under the pointer, and takes no click")
 	// The click is made in the page, in the frame of the move, so that no load on this machine can make it late.

@@ -132,7 +132,7 @@ func TestConsole(t *testing.T) {
 		document.querySelector("#waiting .primary").click();
 		window.hasty = document.querySelector("#waiting article").ariaBusy ? "sent" : "ignored";
 	}).observe(document.getElementById("waiting"), {childList: true}))`)
-	written := call("fs__write_file", map[string]any{"path": "link.txt", "content": "new" + strings.Repeat(".", 900) + "MIDDLE" + strings.Repeat(".", 900)})
+	written := call("fs__write_file", map[string]any{"path": "link.txt", "content": "new" + strings.Repeat(".", 9000) + "MIDDLE" + strings.Repeat(".", 900)})
 	card := b.do(`card("fs write_file").innerText()`)
 	wantText(t, card, p.path("workspace/link.txt"))
 	wantText(t, card, target)

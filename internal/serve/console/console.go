@@ -49,6 +49,8 @@ type Options struct {
 	Record func(audit.Entry)
 	// Tools lists every tool. The console makes one such call at a time.
 	Tools func(context.Context, Approver) ([]ServerTools, error)
+	// Editor is nil in a console that changes no config.
+	Editor Editor
 }
 
 // An Approver is who sent a request.
@@ -62,7 +64,8 @@ func (a Approver) mayAllow(principal string) bool { return !a.OthersOnly || prin
 
 type console struct {
 	Options
-	surveying chan struct{} // holds a token while Tools runs
+	surveying chan struct{} // holds a token while servers run for the console
+	proposals proposals
 }
 
 // New returns the page at / and the API under /api/. The page's addresses are relative, so it works under any prefix.
@@ -71,7 +74,7 @@ func New(options Options) http.Handler {
 	files, _ := fs.Sub(page, "page") // It fails only for a malformed name.
 	mux := http.NewServeMux()
 	mux.Handle("GET /{file...}", pageFiles(files))
-	for pattern, serve := range map[string]func(*exchange) error{
+	routes := map[string]func(*exchange) error{
 		"GET /api/inbox":           c.inbox,
 		"GET /api/approvals/{id}":  c.wholeCall,
 		"POST /api/approvals/{id}": c.answer,
@@ -79,7 +82,11 @@ func New(options Options) http.Handler {
 		"GET /api/audit":           c.activity,
 		"GET /api/audit/{ref}":     c.records,
 		"GET /api/tools":           c.tools,
-	} {
+	}
+	if options.Editor != nil {
+		routes["GET /api/config/fix/{ref}"], routes["GET /api/config/access"], routes["POST /api/config"] = c.proposeFix, c.proposeAccess, c.saveProposal
+	}
+	for pattern, serve := range routes {
 		mux.Handle(pattern, endpoint(options.Identify, serve))
 	}
 	return guarded(mux)

@@ -30,6 +30,7 @@ type site struct {
 	*testing.T
 	url, dir string
 	store    state.Store
+	editor   notingEditor
 	revoked  atomic.Bool
 	recorded atomic.Pointer[audit.Entry]
 	config   atomic.Pointer[snapshot.Snapshot]
@@ -41,6 +42,7 @@ func newSite(t *testing.T) *site {
 	t.Cleanup(func() { s.check(s.store.Close()) })
 	server := httptest.NewServer(http.StripPrefix("/console", New(Options{
 		Store: s.store, StateDir: s.dir, Config: func(context.Context) (*snapshot.Snapshot, error) { return s.config.Load(), nil },
+		Editor: &s.editor,
 		Record: func(e audit.Entry) { s.recorded.Store(&e) },
 		Identify: func(*http.Request) (Approver, error) {
 			if s.revoked.Load() {

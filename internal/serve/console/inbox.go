@@ -26,37 +26,12 @@ type inbox struct {
 	// Revision is the config's, and Broken says why there is none.
 	Revision string   `json:"revision,omitempty"`
 	Broken   *problem `json:"broken,omitempty"`
-	Calls    []call   `json:"calls"`
-	Changes  []change `json:"changes"`
-}
-
-type call struct {
-	ID      string    `json:"id"`
-	Shown   string    `json:"shown"`
-	Expires time.Time `json:"expires"`
-	// Decisions is empty while the client's form is asking.
-	Decisions []string       `json:"decisions"`
-	Prompt    *approval.View `json:"prompt"`
-	// Own says that it is the approver's, and only another can allow it.
-	Own bool `json:"own,omitempty"`
-
-	principal string
-}
-
-// shownTo leaves the approver only the decisions that are theirs to make.
-func (c call) shownTo(a Approver) call {
-	if len(c.Decisions) > 0 && !a.mayAllow(c.principal) {
-		c.Decisions, c.Own = []string{approval.Deny}, true
-	}
-	return c
-}
-
-func callOf(c *approval.Call, whole bool) call {
-	out := call{ID: c.ID, Shown: seal(c.Question()...), Expires: c.Expires, Prompt: c.View(whole), principal: c.Principal}
-	if !c.InForm() {
-		out.Decisions = c.Decisions()
-	}
-	return out
+	// PinsFile says that definitions are trusted in a file, and not here.
+	PinsFile bool `json:"pins_file,omitzero"`
+	// Edits says that the config can be changed from here.
+	Edits   bool     `json:"edits,omitzero"`
+	Calls   []call   `json:"calls"`
+	Changes []change `json:"changes"`
 }
 
 // A change is a definition that waits to be trusted.
@@ -121,12 +96,12 @@ func (c *console) refill(ctx context.Context, in *inbox) error {
 	if snap, err := c.Config(ctx); err != nil {
 		in.Broken = problemOf("every call is refused until this is mended: " + err.Error())
 	} else if snap != nil {
-		in.Revision = snap.Revision
+		in.Revision, in.Edits = snap.Revision, c.Editor != nil && c.Editor.Edits(snap.Config)
 		if snap.Config.Observe {
 			in.Warning = audit.ObserveWarning
 		}
 		if snap.Pins != nil {
-			offers = nil // They are from before the pins file, which alone counts.
+			in.PinsFile, offers = true, nil // They are from before the pins file, which alone counts.
 		}
 	}
 	for _, p := range pending {

@@ -21,27 +21,31 @@ const (
 
 // A row is a decision, with its outcome once there is one.
 type row struct {
-	Time       time.Time `json:"time"`
-	Ref        string    `json:"ref"`
-	Principal  string    `json:"principal,omitzero"`
-	Approver   string    `json:"approver,omitzero"`
-	Server     string    `json:"server"`
-	Name       string    `json:"name"`
-	Args       string    `json:"args"` // their start
-	Verdict    string    `json:"verdict"`
-	Rule       string    `json:"rule"`
-	Reason     string    `json:"reason"`
-	DefinedAt  string    `json:"defined_at,omitzero"`
-	Remedy     string    `json:"remedy,omitzero"`
-	Outcome    string    `json:"outcome,omitzero"`
-	DurationMS float64   `json:"duration_ms,omitzero"`
+	Time      time.Time `json:"time"`
+	Ref       string    `json:"ref"`
+	Principal string    `json:"principal,omitzero"`
+	Approver  string    `json:"approver,omitzero"`
+	Server    string    `json:"server"`
+	Name      string    `json:"name"`
+	Args      string    `json:"args"` // their start
+	Verdict   string    `json:"verdict"`
+	Rule      string    `json:"rule"`
+	Reason    string    `json:"reason"`
+	DefinedAt string    `json:"defined_at,omitzero"`
+	Remedy    string    `json:"remedy,omitzero"`
+	// Fixable says that a change to a config may let the call through.
+	Fixable bool `json:"fixable,omitzero"`
+	// Deed is "trust", "config", "login" or "logout" for what a person did, which is no call.
+	Deed       string  `json:"deed,omitzero"`
+	Outcome    string  `json:"outcome,omitzero"`
+	DurationMS float64 `json:"duration_ms,omitzero"`
 }
 
 func rowOf(c audit.Call) row {
 	show, r := sanitize.Printable, c.Decision
 	one := row{
 		Time: r.Time, Ref: show(r.Ref), Principal: show(r.Principal), Approver: show(r.Approver), Server: show(r.Server), Name: show(nameOf(r)),
-		Args: show(fmt.Sprintf("%.*s", maxArgs, argumentsOf(r))), Verdict: show(r.Verdict),
+		Args: show(fmt.Sprintf("%.*s", maxArgs, argumentsOf(r))), Verdict: show(r.Verdict), Deed: deedOf(r),
 	}
 	if c.Outcome != nil {
 		one.Outcome, one.DurationMS = show(c.Outcome.Outcome), c.Outcome.DurationMS
@@ -51,7 +55,15 @@ func rowOf(c audit.Call) row {
 	}
 	one.Rule, one.Reason, one.Remedy = show(r.Rule), show(strings.Join(r.Reasons, "; ")), show(r.Remedy)
 	one.DefinedAt = show(strings.Join(r.DefinedAt, ", "))
+	one.Fixable = r.Objections != nil && c.Decision.Config != ""
 	return one
+}
+
+func deedOf(r *audit.Record) string {
+	if slices.Contains([]string{"trust", "config", "login", "logout"}, r.Method) {
+		return r.Method
+	}
+	return ""
 }
 
 func nameOf(r *audit.Record) string { return cmp.Or(r.Tool, r.URI, r.Prompt, r.Method) }
@@ -102,8 +114,11 @@ type openCall struct {
 func byTime(a, b *audit.Record) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Ref, b.Ref)) }
 
 func (t *tally) take(r *audit.Record) error {
-	// No row shows these, and they are most of a record.
-	r.Line, r.Objections = nil, nil
+	// These are most of a record, and a row needs only to know whether the objections can be lifted.
+	liftable := audit.Liftable(r.Objections)
+	if r.Line, r.Objections = nil, nil; liftable {
+		r.Objections = []audit.Objection{}
+	}
 	switch r.Event {
 	case audit.EventDecision:
 		t.takeDecision(r)
@@ -150,10 +165,10 @@ func (t *tally) takeOutcome(r *audit.Record) {
 
 func (t *tally) add(c audit.Call) {
 	r := c.Decision
-	if !r.Time.Before(t.since) && (t.until.IsZero() || r.Time.Before(t.until)) {
+	if deedOf(r) == "" && !r.Time.Before(t.since) && (t.until.IsZero() || r.Time.Before(t.until)) {
 		t.count(r)
 	}
-	if t.verdict != "" && t.verdict != r.Verdict || t.before != nil && byTime(r, t.before) >= 0 {
+	if t.verdict != "" && (t.verdict != r.Verdict || deedOf(r) != "") || t.before != nil && byTime(r, t.before) >= 0 {
 		return
 	}
 	// Replicas' records do not arrive in order.

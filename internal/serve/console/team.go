@@ -6,8 +6,9 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/serve/auth"
 )
 
-// Team returns a console for the approvers that gate knows. It sets options.Identify.
+// Team returns a console for the approvers that gate knows. It sets options.Identify, and changes no config.
 func Team(gate *auth.Gate, options Options) http.Handler {
+	options.Editor = nil
 	options.Identify = func(r *http.Request) (Approver, error) {
 		who, ownCalls, no := gate.Approver(r)
 		if no != nil {

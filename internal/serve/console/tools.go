@@ -26,13 +26,22 @@ type serverTools struct {
 	Tools   []Tool   `json:"tools"`
 }
 
-func (c *console) tools(x *exchange) error {
+// startingServers runs one job at a time, since a server may hold a port or a lock.
+func (c *console) startingServers(x *exchange, job func() error) error {
 	select {
 	case c.surveying <- struct{}{}:
 		defer func() { <-c.surveying }()
+		return job()
 	case <-x.Context().Done():
 		return nil
 	}
+}
+
+func (c *console) tools(x *exchange) error {
+	return c.startingServers(x, func() error { return c.sendTools(x) })
+}
+
+func (c *console) sendTools(x *exchange) error {
 	servers, err := c.Tools(x.Context(), x.approver)
 	if err != nil {
 		return err

@@ -2,10 +2,12 @@ import { api } from "./api.js";
 import { argumentRow } from "./argument.js";
 import { showRecords } from "./audit.js";
 import { decision, showCards } from "./cards.js";
+import { diffBox } from "./diff.js";
 import { badge, byId, h, toast } from "./dom.js";
 
 const more = (list, noun) => list.more > 0 && h("p.note", `… and ${list.more} more ${noun}`);
 const field = (label, ...content) => h("div.field", h("h3", label), h("div", content));
+const wideField = (label, ...content) => h("div.field.wide", h("h3", label), h("div", content));
 
 function pathRow({ access, apparent, real, remote }) {
   const differs = apparent !== real;
@@ -42,7 +44,8 @@ function facts(call) {
     field("Why", reasons.items.map((reason) => h("p", reason)), more(reasons, "reasons")),
     taint.length > 0 && field("Has seen", taint.map(source)),
     paths.items.length > 0 && field("Paths", paths.items.map(pathRow), more(paths, "paths")),
-    field(
+    call.rewrite && wideField("Change", call.rewrite.diff && diffBox(call.rewrite.diff, true), h("p.note", call.rewrite.note)),
+    wideField(
       "Arguments",
       args.items.length ? h("dl.pairs", args.items.map(argumentRow)) : h("p.note", "none"),
       more(args, "arguments"),

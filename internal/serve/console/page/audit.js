@@ -1,11 +1,11 @@
 import { api } from "./api.js";
 import { drawChart, verdicts, when } from "./chart.js";
-import { badge, byId, h, plural, problem, reconcile, showProblem, withCode } from "./dom.js";
+import { badge, byId, h, openDialog, plural, reconcile, showProblem, withCode } from "./dom.js";
 import { follow } from "./follow.js";
+import { propose } from "./proposal.js";
 
 const filters = byId("audit-filters");
 const tiles = [...byId("verdicts").children];
-const dialog = byId("records");
 const pressed = (button) => button.ariaPressed === "true";
 let wanted = false;
 let stop = () => {};
@@ -13,34 +13,28 @@ let stop = () => {};
 let pages = [];
 const savedName = "mantlet-search";
 
-export async function showRecords(ref) {
-  byId("records-title").textContent = `Call ${ref}`;
-  const body = h("div", h("p.note", "Reading the log…"));
-  byId("records-body").replaceChildren(body);
-  dialog.showModal();
-  try {
-    const records = await api(`audit/${encodeURIComponent(ref)}`);
-    body.replaceChildren(...records.map((members) => h("dl.pairs", members.map(([name, value]) => [h("dt", name), h("dd", h("code", value))]))));
-  } catch (failure) {
-    body.replaceChildren(problem(failure));
-  }
+export function showRecords(ref) {
+  const pairs = (members) => h("dl.pairs", members.map(([name, value]) => [h("dt", name), h("dd", h("code", value))]));
+  openDialog(`Call ${ref}`, "Reading the log…", async () => h("div", (await api(`audit/${encodeURIComponent(ref)}`)).map(pairs)));
 }
 
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
 
-function row({ time, ref, server, name, args, verdict, rule, reason, defined_at: definedAt, remedy, principal, approver }) {
+function row({ time, ref, server, name, args, verdict, rule, reason, defined_at: definedAt, remedy, fixable, deed, principal, approver }) {
   const opens = { type: "button", ariaHasPopup: "dialog", onclick: () => showRecords(ref) };
-  const people = [principal && principal !== "local" && `called by ${principal}`, approver && `answered by ${approver}`].filter(Boolean);
+  const called = [principal && principal !== "local" && `called by ${principal}`, approver && `answered by ${approver}`];
+  const people = (deed ? [`by ${approver ?? principal}`] : called).filter(Boolean);
   return h(
     "tr",
     h("td", h("time", { dateTime: time }, when(time, !isToday(time), true))),
-    h("td", badge(rule === "observe" ? rule : verdict)),
+    h("td", badge(deed ?? (rule === "observe" ? rule : verdict))),
     h(
       "td",
       h("div.what", h("button.link", opens, server && h("span.server", `${server} `), h("bdi", name || "(no name)")), args && h("code", args)),
       (verdict !== "allow" || rule !== "config") && h("p.note.why", reason || rule),
       definedAt && h("p.note", "Rule at ", h("code", definedAt)),
       remedy && h("p.note.remedy", withCode(remedy)),
+      fixable && h("button.edits", { type: "button", ariaHasPopup: "dialog", onclick: () => propose(`fix/${ref}`) }, "Show a fix"),
       people.length > 0 && h("p.note", h("bdi", people.join(", "))),
     ),
     h("td"),
@@ -132,6 +126,5 @@ for (const tile of tiles) {
 }
 byId("newer").onclick = () => turnTo(pages.slice(0, -1));
 byId("pause").onclick = () => setPaused(!pressed(byId("pause")));
-dialog.querySelector("button").onclick = () => dialog.close();
 document.addEventListener("visibilitychange", restart);
 restoreSearch();

@@ -1,6 +1,6 @@
-// What the cards for waiting calls and for changed definitions share.
+// What the cards for waiting calls, changed definitions and changes to the config share.
 import { api } from "./api.js";
-import { h, reconcile, toast } from "./dom.js";
+import { h, problem, reconcile, toast } from "./dom.js";
 import { hasSettled, watchButtons } from "./settle.js";
 
 export function showCards(list, items, make, heading) {
@@ -22,7 +22,9 @@ export function decision(spec, label, path, body, done) {
       done();
     } catch (failure) {
       card.ariaBusy = null;
-      toast([failure.error, failure.hint].filter(Boolean).join(": "));
+      // A toast would be behind the dialog.
+      if (button.closest("dialog")) button.replaceWith(problem(failure));
+      else toast([failure.error, failure.hint].filter(Boolean).join(": "));
     }
   }
   return h(`${spec}.decides`, { type: "button", onclick }, label);

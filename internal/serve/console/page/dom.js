@@ -36,6 +36,17 @@ export function showProblem(box, trouble) {
   else if (box.textContent !== element.textContent) box.replaceChildren(element);
 }
 
+// openDialog says waiting until make has the content. make is given what closes the dialog, while that still shows it.
+export async function openDialog(title, waiting, make) {
+  const body = h("div", h("p.note", { role: "status" }, waiting));
+  byId("dialog-title").textContent = title;
+  byId("dialog-body").replaceChildren(body);
+  byId("dialog-close").onclick = () => byId("dialog").close();
+  byId("dialog").onclose = () => body.remove();
+  byId("dialog").showModal();
+  body.replaceChildren(await make(() => body.isConnected && byId("dialog").close()).catch(problem));
+}
+
 let toastTimer;
 
 export function toast(text) {

@@ -33,9 +33,9 @@ function showState(connection, admitted, trouble) {
   showView();
 }
 
-function showInbox({ calls, changes }) {
+function showInbox({ calls, changes, pins_file: pinsFile = false }) {
   showCalls(calls);
-  showChanges(changes);
+  showChanges(changes, pinsFile);
   byId("calls-count").textContent = calls.length || "";
   byId("pins-count").textContent = changes.length || "";
   document.title = calls.length ? `(${calls.length}) Mantlet` : "Mantlet";
@@ -46,6 +46,7 @@ function onInbox(inbox) {
   showProblem(byId("warning"), inbox.warning && { error: inbox.warning });
   showProblem(byId("broken"), inbox.broken);
   showInbox(inbox);
+  document.body.classList.toggle("editable", Boolean(inbox.edits));
   toolsAreFor([inbox.approver, inbox.revision, inbox.changes.length].join());
   showState("Live", true, null);
   offerSignIn(false);

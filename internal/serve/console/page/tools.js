@@ -1,5 +1,6 @@
 import { api, served } from "./api.js";
 import { badge, byId, h, plural, problem, withCode } from "./dom.js";
+import { propose } from "./proposal.js";
 
 const filters = byId("tool-filters");
 const list = byId("servers");
@@ -8,7 +9,9 @@ let surveys = 0;
 let surveying = false;
 let occasion;
 
-function about({ standing, reason, description = "" }) {
+const byLists = { deny: "A client does not see it: the deny list names it.", unlisted: "A client does not see it: no list names it." };
+
+function about({ standing, exposed, reason = !exposed && byLists[standing], description = "" }) {
   const text = description.trim();
   const short = text.length <= 100 && !text.includes("\n");
   return [
@@ -17,9 +20,21 @@ function about({ standing, reason, description = "" }) {
   ];
 }
 
+// A choice only opens the diff.
+function accessMenu(server, { name, standing }) {
+  function onchange({ currentTarget: menu }) {
+    propose(`access?${new URLSearchParams({ server, tool: name, access: menu.value })}`);
+    menu.value = "";
+  }
+  const choices = ["allow", "ask", "deny"].filter((access) => access !== standing).map((access) => h("option", access));
+  // A name with a backslash may have been escaped for showing, and is then not the tool's.
+  if (standing === "malformed" || /[*\\]/.test(name)) return null;
+  return h("select.edits", { ariaLabel: `Change the access of ${name}`, onchange }, h("option", { value: "", hidden: true }, "Change…"), choices);
+}
+
 function serverCard({ server, problem: trouble, tools }, shown) {
-  const head = ["Tool", "Standing", "About"].map((name) => h("th", { scope: "col" }, name));
-  const row = (tool) => h("tr", h("th", { scope: "row" }, h("code", tool.name)), h("td", badge(tool.standing)), h("td", about(tool)));
+  const head = ["Tool", "Access", "About", "Change"].map((name) => h("th", { scope: "col" }, name));
+  const row = (tool) => h("tr", h("th", { scope: "row" }, h("code", tool.name)), h("td", badge(tool.standing)), h("td", about(tool)), h("td", accessMenu(server, tool)));
   const seen = tools.filter((tool) => tool.exposed).length;
   return h(
     "article.card",
