@@ -73,6 +73,9 @@ type tool struct {
 	kind string
 	// switches take no value. naming takes the package. Each of routes and valued takes a value.
 	switches, naming, routes, valued func() *regexp.Regexp
+	// unlockable options take a value too. from is one of naming, and idle has the package installed and nothing of it run.
+	unlockable, idle []string
+	from             string
 	// spec has a name and what follows it as its groups, and exact matches the latter.
 	spec, exact func() *regexp.Regexp
 
@@ -80,6 +83,10 @@ type tool struct {
 	install func(ctx context.Context, c *Command, run Run, l Lock, offline bool) (folder string, err error)
 	// locked returns what takes the place of Spec, and the options that keep a start off the network.
 	locked func(c *Command, l Lock) (spec string, options []string)
+}
+
+func (t *tool) takesValue(option string) bool {
+	return t.naming().MatchString(option) || t.routes().MatchString(option) || t.valued().MatchString(option)
 }
 
 var tools = map[string]*tool{"npx": &npx, "uvx": &uvx, "docker": &docker, "podman": &docker}
@@ -127,7 +134,7 @@ func (c *Command) findSpec() error {
 		}
 		start := i
 		name, value, joined := strings.Cut(c.line[i], "=")
-		switch takesValue := t.naming().MatchString(name) || t.routes().MatchString(name) || t.valued().MatchString(name); {
+		switch takesValue := t.takesValue(name); {
 		case t.switches().MatchString(name), joined && takesValue:
 		case takesValue && i+1 < len(c.line):
 			i++

@@ -15,15 +15,18 @@ import (
 )
 
 var npx = tool{
-	kind:     NPM,
-	switches: lazyregexp.New(`^(-[yqs]|--(yes|quiet|silent|offline|prefer-o(ff|n)line|ignore-scripts|legacy-peer-deps|no-(audit|fund|progress|update-notifier)))$`),
-	naming:   lazyregexp.New(`^(-p|--package)$`),
-	routes:   lazyregexp.New(`^--((@[\w.-]+:)?registry|userconfig|cache)$`),
-	valued:   lazyregexp.New(`^--(loglevel|node-options)$`),
-	spec:     lazyregexp.New(`^((?:@\w[\w.-]*/)?\w[\w.-]*)(@[^:/\\]*)?$`),
-	exact:    lazyregexp.New(`^@[v=]?\d+\.\d+\.\d+([-+][\w.+-]+)?$`),
-	resolve:  resolveNPM,
-	install:  installNPM,
+	kind:       NPM,
+	switches:   lazyregexp.New(`^(-[yqs]|--(yes|quiet|silent|offline|prefer-o(ff|n)line|ignore-scripts|legacy-peer-deps|no-(audit|fund|progress|update-notifier)))$`),
+	naming:     lazyregexp.New(`^(-p|--package)$`),
+	routes:     lazyregexp.New(`^--((@[\w.-]+:)?registry|userconfig|cache)$`),
+	valued:     lazyregexp.New(`^--(loglevel|node-options)$`),
+	unlockable: []string{"--prefix"},
+	from:       "--package",
+	idle:       slices.Concat([]string{"--prefer-offline", "--call=:"}, npmAtOnce),
+	spec:       lazyregexp.New(`^((?:@\w[\w.-]*/)?\w[\w.-]*)(@[^:/\\]*)?$`),
+	exact:      lazyregexp.New(`^@[v=]?\d+\.\d+\.\d+([-+][\w.+-]+)?$`),
+	resolve:    resolveNPM,
+	install:    installNPM,
 	locked: func(c *Command, l Lock) (string, []string) {
 		return c.Label(l), []string{"--prefer-offline"}
 	},

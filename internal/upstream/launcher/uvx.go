@@ -12,14 +12,17 @@ import (
 )
 
 var uvx = tool{
-	kind:     PyPI,
-	switches: lazyregexp.New(`^(-[qv]+|--(quiet|verbose|isolated|offline|native-tls|system-certs|no-progress|no-env-file|(no-)?managed-python))$`),
-	naming:   lazyregexp.New(`^--from$`),
-	routes:   lazyregexp.New(`^(-[ifp]|--(python|(default-)?index|(extra-)?index-url|index-strategy|find-links|prerelease|exclude-newer|cache-dir|config-file|keyring-provider|allow-insecure-host))$`),
-	valued:   lazyregexp.New(`^(-w|--(with|with-requirements|env-file|directory|color|link-mode))$`),
-	spec:     lazyregexp.New(`^(\w[\w.-]*)(?:\[[\w,. -]*\])?(@[\w.!+-]+| *[=<>~!][\w.,*!+=<>~ -]+)?$`),
-	exact:    lazyregexp.New(`^(@| *== *)\d[\w.!+-]*$`),
-	resolve:  resolvePyPI,
+	kind:       PyPI,
+	switches:   lazyregexp.New(`^(-[qv]+|--(quiet|verbose|isolated|offline|native-tls|system-certs|no-progress|no-env-file|(no-)?managed-python))$`),
+	naming:     lazyregexp.New(`^--from$`),
+	routes:     lazyregexp.New(`^(-[ifp]|--(python|(default-)?index|(extra-)?index-url|index-strategy|find-links|prerelease|exclude-newer|cache-dir|config-file|keyring-provider|allow-insecure-host))$`),
+	valued:     lazyregexp.New(`^(-w|--(with|with-requirements|env-file|directory|color|link-mode))$`),
+	unlockable: []string{"--with-editable", "-c", "--constraints", "--overrides"},
+	from:       "--from",
+	idle:       []string{"python", "-I", "-c", ""},
+	spec:       lazyregexp.New(`^(\w[\w.-]*)(?:\[[\w,. -]*\])?(@[\w.!+-]+| *[=<>~!][\w.,*!+=<>~ -]+)?$`),
+	exact:      lazyregexp.New(`^(@| *== *)\d[\w.!+-]*$`),
+	resolve:    resolvePyPI,
 	install: func(ctx context.Context, c *Command, run Run, l Lock, offline bool) (string, error) {
 		line := slices.Concat(c.beside("uvx", "--from", requirement(c, "==", l)), c.options)
 		if offline && !slices.Contains(line, "--offline") {

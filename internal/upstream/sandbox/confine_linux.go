@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mantlet-mcp/mantlet/internal/upstream/child"
+	"github.com/mantlet-mcp/mantlet/internal/upstream/launcher"
 )
 
 // confine starts a server with what o has, which is not nothing.
@@ -24,14 +25,14 @@ func (o Offer) confine(c child.Command, p Policy) (_ *Process, err error) {
 	if listed && p.Installing {
 		c.Env = launcherSettings(c.Env)
 	}
-	_, launched := launchers[filepath.Base(c.Path)]
-	installs := launched && listed && !p.Installing
+	idle, _ := launcher.Idle(c.Path, c.Args)
+	installs := idle != nil && listed && !p.Installing
 	l, dirs, server, err := prepare(c, p, p.Network && !installs)
 	if err != nil {
 		return nil, err
 	}
 	if installs {
-		o.install(c, p, server, dirs)
+		o.install(c, idle, p, server, dirs)
 	} else if listed && p.Installing {
 		p.Hosts = p.Hosts.withRegistries(server, dirs.home())
 	}

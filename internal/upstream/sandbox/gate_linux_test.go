@@ -102,19 +102,3 @@ func TestAFloodOfRefusalsIsCounted(t *testing.T) {
 		t.Error(len(got), last)
 	}
 }
-
-func TestAnInstallRunsNothingOfTheServer(t *testing.T) {
-	for line, want := range map[string]string{
-		"npx -y pkg@1 --key k":                "-y --package=pkg@1",
-		"npx --registry http://r -y -- pkg":   "--registry http://r -y --package=pkg",
-		"npx -p pkg -y bin serve":             "-p pkg -y",
-		"uvx --python 3.12 --with a pkg --x":  "--python 3.12 --with a --from=pkg",
-		"uvx --from=pkg==1 bin --from others": "--from=pkg==1",
-	} {
-		words := strings.Fields(line)
-		l := launchers[words[0]]
-		if got := l.installArgs(words[1:]); !slices.Equal(got, append(strings.Fields(want), l.idle...)) {
-			t.Errorf("%s: got %q", line, got)
-		}
-	}
-}

@@ -22,41 +22,6 @@ import (
 
 const installLimit = 2 * time.Minute
 
-// A launcher downloads a server and runs it.
-type launcher struct {
-	valued string   // its flags that take the next word
-	from   []string // its flags that name the package, in place of the command
-	idle   []string // has it install the package and run nothing of it
-}
-
-var launchers = map[string]launcher{
-	"npx": {"-p --package --registry --cache --userconfig --loglevel --prefix", []string{"--package", "-p"},
-		[]string{"--prefer-offline", "--no-audit", "--no-update-notifier", "--fetch-retries=0", "--call=:"}},
-	"uvx": {"--from -w --with --with-requirements --with-editable -p --python --index --default-index -i --index-url --extra-index-url " +
-		"-f --find-links -c --constraints --overrides --prerelease --exclude-newer --index-strategy --env-file --directory --cache-dir --config-file",
-		[]string{"--from"}, []string{"python", "-c", ""}},
-}
-
-// installArgs returns the arguments that install what args would run, or nil.
-func (l launcher) installArgs(args []string) []string {
-	named := false
-	for i := 0; i < len(args); i++ {
-		flag, _, _ := strings.Cut(args[i], "=")
-		switch {
-		case !strings.HasPrefix(flag, "-"):
-			install := slices.DeleteFunc(slices.Clone(args[:i]), func(arg string) bool { return arg == "--" })
-			if !named {
-				install = append(install, l.from[0]+"="+args[i])
-			}
-			return append(install, l.idle...)
-		case slices.Contains(strings.Fields(l.valued), args[i]):
-			i++
-		}
-		named = named || slices.Contains(l.from, flag)
-	}
-	return nil
-}
-
 // uvDefaults are where uv downloads from if nothing says otherwise.
 const uvDefaults = "https://pypi.org https://files.pythonhosted.org"
 
@@ -113,11 +78,10 @@ func launcherSettings(env map[string]string) map[string]string {
 
 // install has a launcher fill the private home, in a run of its own.
 // The server itself then starts offline. If this fails, that start says what it misses.
-func (o Offer) install(c child.Command, p Policy, server child.Resolved, dirs serverDirs) {
-	args := launchers[filepath.Base(c.Path)].installArgs(c.Args)
+func (o Offer) install(c child.Command, args []string, p Policy, server child.Resolved, dirs serverDirs) {
 	// The server cannot write there, so it cannot bring about a second run.
 	done := fmt.Sprintf("%s/installed-%x", dirs.path, sha256.Sum256(fmt.Append(nil, server.Path, args)))
-	if args == nil || exists(done) || isInstalled(server) {
+	if exists(done) || isInstalled(server) {
 		return
 	}
 	c.Args, p.Installing = args, true

@@ -16,6 +16,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/atomicfile"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/upstream/child"
+	"github.com/mantlet-mcp/mantlet/internal/upstream/launcher"
 )
 
 // npmRoutes are the settings that say where packages come from. Without them
@@ -124,11 +125,10 @@ func copyVersionList(own *os.Root, cache, name string) (err error) {
 
 // npxPackage returns the name of the package that argv has npx run, or "".
 func npxPackage(argv []string) string {
-	i := slices.IndexFunc(argv[1:], func(arg string) bool { return arg != "" && arg[0] != '-' || strings.HasPrefix(arg, "--package=") })
-	if filepath.Base(argv[0]) != "npx" || i < 0 {
+	if filepath.Base(argv[0]) != "npx" {
 		return ""
 	}
-	name := strings.TrimPrefix(argv[1+i], "--package=")
+	_, name := launcher.Idle(argv[0], argv[1:])
 	if at := strings.LastIndexByte(name, '@'); at > 0 {
 		name = name[:at]
 	}
