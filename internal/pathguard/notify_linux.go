@@ -1,10 +1,14 @@
 package pathguard
 
 import (
+	"encoding/binary"
+	"iter"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // Notifies reports whether inotify hears of every change to folder, as it does not on a network volume.
@@ -19,3 +23,24 @@ var UserWatches = sync.OnceValue(func() int {
 	}
 	return smallestDefault
 })
+
+// An InotifyEvent is one of inotify(7). Name is "" if it is about what is watched itself.
+type InotifyEvent struct {
+	Watch        int
+	Mask, Cookie uint32
+	Name         string
+}
+
+// InotifyEvents yields the events that one read has brought.
+func InotifyEvents(read []byte) iter.Seq[InotifyEvent] {
+	return func(yield func(InotifyEvent) bool) {
+		for rest := read; len(rest) > 0; {
+			word := func(i int) uint32 { return binary.NativeEndian.Uint32(rest[4*i:]) }
+			end := unix.SizeofInotifyEvent + int(word(3))
+			if !yield(InotifyEvent{int(int32(word(0))), word(1), word(2), unix.ByteSliceToString(rest[unix.SizeofInotifyEvent:end])}) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
+}

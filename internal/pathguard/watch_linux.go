@@ -1,7 +1,6 @@
 package pathguard
 
 import (
-	"encoding/binary"
 	"errors"
 	"maps"
 	"slices"
@@ -74,11 +73,8 @@ func (w *Watcher) now() moment {
 			w.forget()
 			break
 		}
-		for events := w.buffer[:n]; len(events) > 0; {
-			word := func(i int) uint32 { return binary.NativeEndian.Uint32(events[4*i:]) }
-			end := unix.SizeofInotifyEvent + int(word(3))
-			w.hear(int(int32(word(0))), word(1), word(2), unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]))
-			events = events[end:]
+		for e := range InotifyEvents(w.buffer[:n]) {
+			w.hear(e.Watch, e.Mask, e.Cookie, e.Name)
 		}
 	}
 	w.clock++

@@ -1,7 +1,6 @@
 package secretfiles
 
 import (
-	"encoding/binary"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -96,11 +95,8 @@ func (w *watcher) drain(hear func(path string, isFolder bool)) (whole bool) {
 
 // decode notes in changed whether each path is a folder's, and returns false if the kernel's queue ran over.
 func (w *watcher) decode(events []byte, changed map[string]bool) (whole bool) {
-	for len(events) > 0 {
-		watch, mask := int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[4:])
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
-		name, isFolder := unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]), mask&unix.IN_ISDIR != 0
-		events = events[end:]
+	for e := range pathguard.InotifyEvents(events) {
+		watch, mask, name, isFolder := e.Watch, e.Mask, e.Name, e.Mask&unix.IN_ISDIR != 0
 		if mask&unix.IN_Q_OVERFLOW != 0 {
 			return false
 		}

@@ -120,11 +120,11 @@ func (w *watcher) watch(fd int, f folder) bool {
 	if err != nil {
 		return false
 	}
-	was, known := w.folders[int32(id)]
+	was, known := w.folders[id]
 	if !known {
 		watchesTaken.Add(1)
 	}
-	w.folders[int32(id)] = f.deeperOf(was)
+	w.folders[id] = f.deeperOf(was)
 	return true
 }
 

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
 // A watcher keeps the protected files in a server's folders covered. A mount
@@ -34,13 +33,13 @@ type watcher struct {
 	mu      sync.Mutex
 	events  *os.File // nil if the kernel gave none
 	fd      int      // of events
-	folders map[int32]folder
-	queues  [2][]folder        // still to be searched: the user's own, and then packages and temporary files
-	files   map[int32][]member // the names of each file that is hidden or not by its content
-	covered map[uint64]bool    // inodes, to know one when it takes a harmless name
-	unseen  error              // why some folder is not watched
-	strict  bool               // whether that is an error
-	err     error              // the first failure, which is final
+	folders map[int]folder
+	queues  [2][]folder      // still to be searched: the user's own, and then packages and temporary files
+	files   map[int][]member // the names of each file that is hidden or not by its content
+	covered map[uint64]bool  // inodes, to know one when it takes a harmless name
+	unseen  error            // why some folder is not watched
+	strict  bool             // whether that is an error
+	err     error            // the first failure, which is final
 
 	following               sync.Mutex    // for those who list folders side by side, while their caller holds mu
 	marked                  markedFolders // those that got no watch
@@ -75,7 +74,7 @@ const pause = 2 * time.Millisecond
 
 func newWatcher(l *layout, mounts *mountClient, dirs serverDirs) *watcher {
 	w := &watcher{layout: l, mounts: mounts, skip: append(slices.Clone(l.installs), dirs.path, "/proc", "/sys", "/dev"),
-		roots: outermost(l.work), folders: map[int32]folder{}, files: map[int32][]member{}, covered: map[uint64]bool{}, marked: newMarkedFolders()}
+		roots: outermost(l.work), folders: map[int]folder{}, files: map[int][]member{}, covered: map[uint64]bool{}, marked: newMarkedFolders()}
 	var err error
 	w.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err == nil {
@@ -141,8 +140,8 @@ func (w *watcher) isOrdinary(path string, parent folder) bool {
 	if err != nil {
 		return false
 	}
-	if m := (member{path, parent}); !slices.Contains(w.files[int32(id)], m) {
-		w.files[int32(id)] = append(w.files[int32(id)], m)
+	if m := (member{path, parent}); !slices.Contains(w.files[id], m) {
+		w.files[id] = append(w.files[id], m)
 	}
 	if w.layout.ordinary(path) {
 		return true
@@ -209,12 +208,8 @@ func (w *watcher) hearMarked() error {
 
 func (w *watcher) handle(queued []byte) error {
 	var changed []member
-	for len(queued) >= unix.SizeofInotifyEvent {
-		id, mask := int32(binary.NativeEndian.Uint32(queued)), binary.NativeEndian.Uint32(queued[4:])
-		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(queued[12:])
-		name := string(bytes.TrimRight(queued[unix.SizeofInotifyEvent:end], "\x00"))
-		queued = queued[end:]
-
+	for e := range pathguard.InotifyEvents(queued) {
+		id, mask, name := e.Watch, e.Mask, e.Name
 		switch f, known := w.folders[id]; {
 		case mask&unix.IN_Q_OVERFLOW != 0:
 			if err := w.survey(); err != nil {
