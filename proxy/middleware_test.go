@@ -20,7 +20,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/proxy"
 )
 
-func openConfig(t *testing.T, dir, text string) *proxy.Proxy {
+func openConfig(t testing.TB, dir, text string) *proxy.Proxy {
 	t.Helper()
 	c, err := config.Parse(filepath.Join(dir, "mantlet.yaml"), []byte("limits: {startup: 5m, policy: 5m}\n"+text))
 	check(err)
@@ -31,7 +31,7 @@ func openConfig(t *testing.T, dir, text string) *proxy.Proxy {
 }
 
 // mount serves p behind a middleware whose writer can neither flush nor set a deadline.
-func mount(ctx context.Context, t *testing.T, p *proxy.Proxy) string {
+func mount(ctx context.Context, t testing.TB, p *proxy.Proxy) string {
 	t.Helper()
 	guarded, err := p.Handler(ctx)
 	check(err)
