@@ -64,11 +64,11 @@ func TestAPromptClaimsNoTargetOnAnotherMachine(t *testing.T) {
 
 func TestAFormWithNoDecisionNamesTheMend(t *testing.T) {
 	t.Parallel()
-	_, c, _ := connect(t, plain, askAll)
+	h, c, _ := connect(t, plain, askAll)
 	for _, answer := range []raw{`{"action":"decline"}`, `{"action":"accept","content":{}}`} {
-		wantDenied(t, c.reply(c.asked(echoParams).answer(answer)), "via: terminal")
+		wantContains(t, h.withRemedy(wantDenied(t, c.reply(c.asked(echoParams).answer(answer)))), "via: terminal")
 	}
-	wantLacks(t, c.reply(c.asked(echoParams).answer(`{"action":"accept","content":{"decision":"deny"}}`)), "via: terminal")
+	wantLacks(t, h.withRemedy(wantDenied(t, c.reply(c.asked(echoParams).answer(`{"action":"accept","content":{"decision":"deny"}}`)))), "via: terminal")
 }
 
 func TestAMantletBehindAMantletCanAsk(t *testing.T) {

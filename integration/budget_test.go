@@ -16,7 +16,7 @@ func TestABudgetIsSharedAndOutlivesAKill(t *testing.T) {
 	must(t, first.mantlet.cmd.Process.Kill())
 	first.mantlet.wait()
 
-	wantDenied(t, second.do("tools/call", refund(`201`)), `the budget "refunds" of 500 in amount per 24h, with 200 left`, "Enough is free in 2")
+	wantDenied(t, second.do("tools/call", refund(`201`)), `the budget "refunds" of 500 in amount per 24h, with 200 left`, "enough is free in 2")
 	wantEqual(t, h.lastDecision().text("rule"), "budget")
 	// Nobody is asked about a call that cannot run.
 	wantDenied(t, second.call("s__hold", `{"amount":201}`), "200 left")

@@ -172,6 +172,6 @@ func TestAUsersReasonDoesNotCountAsABuiltinRule(t *testing.T) {
 	h, s := newHome(t), newServer(t, legacy, overStdio)
 	h.write("p.rego", callPackage+"deny contains sprintf(`%s: %s of \"%s\", which resolves to \"%s\": no [path.protected]`, [p.arg, p.access, p.apparent, p.canonical]) if some p in input.paths")
 	h.configure("policy: [p.rego]", s.entry("s", allowAll))
-	wantLacks(t, wantDenied(t, h.run(legacy).call("s__echo", `{"path":"./a.txt"}`), "no [path.protected]"), "paths.except")
+	wantLacks(t, h.withRemedy(wantDenied(t, h.run(legacy).call("s__echo", `{"path":"./a.txt"}`), "no [path.protected]")), "paths.except")
 	wantEqual(t, h.lastDecision().text("rule"), "policy")
 }

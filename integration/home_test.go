@@ -112,6 +112,18 @@ func (h *home) audit() (records []raw) {
 }
 
 // lastDecision returns the newest decision in the audit log.
+// withRemedy adds to what the model was told the remedy that the audit log has for a person.
+func (h *home) withRemedy(told string) string {
+	h.t.Helper()
+	_, ref, _ := strings.Cut(told, "Audit reference: ")
+	for _, record := range h.audit() {
+		if record.text("ref") == strings.TrimSpace(ref) {
+			told += "\n" + record.text("remedy")
+		}
+	}
+	return told
+}
+
 func (h *home) lastDecision() (last raw) {
 	h.t.Helper()
 	for _, record := range h.audit() {

@@ -167,7 +167,7 @@ func TestSampling(t *testing.T) {
 			}
 			return call.at("params", "_meta", metaPrefix+"clientCapabilities", "sampling") != ""
 		}
-		_, c, s := connect(t, p, allowAll)
+		h, c, s := connect(t, p, allowAll)
 		id := c.begin("tools/call", holdParams)
 		call := s.held()
 		wantEqual(t, declared(s, call), false)
@@ -175,7 +175,7 @@ func TestSampling(t *testing.T) {
 			answer, _ := answered()
 			wantError(t, answer, -32601, "sampling: true")
 		} else {
-			wantWithheld(t, c.reply(id), "sampling: true")
+			wantContains(t, h.withRemedy(wantWithheld(t, c.reply(id))), "sampling: true")
 		}
 		wantEqual(t, len(c.received.all(func(m raw) bool { return strings.Contains(string(m), "maxTokens") })), 0)
 

@@ -139,7 +139,7 @@ func TestNothingLoosensTheManagedFile(t *testing.T) {
 		c := loosenings[name].start(h, s)
 		for _, call := range forbidden {
 			text := wantDenied(t, c.call(string(call[0]), call[1]), string(call[2]), "ask their administrator")
-			wantLacks(t, text, "mantlet fix", "paths.except")
+			wantLacks(t, h.withRemedy(text), "mantlet fix", "paths.except")
 		}
 		wantEqual(t, s.count("tools/call"), 1)
 		collector.records.take(t, "the company's record of a refusal", func(r raw) bool { return r.text("tool") == "wipe" })

@@ -140,7 +140,7 @@ func TestRefusalAndAuditShowBothPaths(t *testing.T) {
 	d := newDisk(t, "", "")
 	d.link("settings.json", "../.ssh/authorized_keys")
 	apparent, resolved := d.at("settings.json"), d.at("../.ssh/authorized_keys")
-	wantDenied(t, d.use("write", "settings.json"), apparent, resolved, "paths.except")
+	wantContains(t, d.withRemedy(wantDenied(t, d.use("write", "settings.json"), apparent, resolved)), "paths.except")
 	wantEqual(t, d.lastDecision().at("paths"),
 		`[{"arg":"path","operation":"write","apparent":`+quote(apparent)+`,"resolved":`+quote(resolved)+`,"rule":"path.protected"}]`)
 	wantOK(t, d.use("read", "a.txt"))
@@ -182,7 +182,7 @@ func TestTellingNamesAreCheckedAndNeverRewritten(t *testing.T) {
 	wantOK(t, d.use("lint", d.at("src/lib")))
 	wantDenied(t, d.use("lint", d.at("src/lib/.vscode/tasks.json")))
 	wantDenied(t, d.use("lint", d.at("deploy")))
-	wantDenied(t, d.call("read_file", `{"items":[{"filePath":".env"}]}`), `tools: {read_file: {roles: {"items[].filePath": plain}}}`)
+	wantContains(t, d.withRemedy(wantDenied(t, d.call("read_file", `{"items":[{"filePath":".env"}]}`))), `tools: {read_file: {roles: {"items[].filePath": plain}}}`)
 	wantDenied(t, d.call("move_file", `{"source":"a.txt","destination":".mcp.json"}`))
 	// The kernel's reading is inside and the textual one is not, then the reverse, then only from the second base.
 	for _, path := range []string{d.work + "/deep/../up/secret.txt", d.work + "/up/../outside/secret.txt", "only-here", "~root/x"} {
@@ -232,7 +232,7 @@ func TestSearchThroughAFolder(t *testing.T) {
 		wantDenied(t, d.use("search", folder), "[path.content]")
 		wantOK(t, d.use("names", folder))
 	}
-	wantDenied(t, d.call("search", `{}`), "list_path")
+	wantContains(t, d.withRemedy(wantDenied(t, d.call("search", `{}`))), "list_path")
 	wantDenied(t, d.use("names", "two/l"))
 }
 

@@ -288,7 +288,7 @@ func TestPolicyAndServerReadACallTheSameWay(t *testing.T) {
 	wantError(t, c.reply(`"m"`), -32600, "letter case")
 	wantDenied(t, c.do("prompts/get", callParams("s__greet", `{"Who":"x"}`)), "letter case")
 	for _, arguments := range []raw{`{"n":"one"}`, `{}`, `null`} {
-		wantDenied(t, c.call("s__strict", arguments), "input schema", "validate: false")
+		wantContains(t, h.withRemedy(wantDenied(t, c.call("s__strict", arguments), "input schema")), "validate: false")
 	}
 	wantEqual(t, s.count("tools/call"), 0)
 

@@ -154,8 +154,8 @@ var waysOut = []wayOut{
 		}},
 	{rule: "pin", call: "echo {}", near: readsEnv, says: "`mantlet trust s echo`", follow: func(u *stuckUser, _ string) { u.agree("trust", "s", "echo") },
 		prepare: func(u *stuckUser) { u.agree("tools"); u.offerTools("Changed.") }},
-	{rule: "lock", tools: "echo: {lock: di}, ", call: `echo {"id":1}`, near: "echo {}", says: "mend `lock` for this tool", follow: edits("lock: di", "lock: id")},
-	{rule: "verify", tools: "echo: {verify: {tool: other, args: {id: di}}}, ", call: `echo {"id":1}`, near: "echo {}", says: "mend `verify` for this tool",
+	{rule: "lock", tools: "echo: {lock: di}, ", call: `echo {"id":1}`, near: "echo {}", says: "change `lock` for this tool", follow: edits("lock: di", "lock: id")},
+	{rule: "verify", tools: "echo: {verify: {tool: other, args: {id: di}}}, ", call: `echo {"id":1}`, near: "echo {}", says: "change `verify` for this tool",
 		follow: func(u *stuckUser, _ string) { u.edit("id: di", "id: id"); u.passes(`other {"id":1}`) }},
 	{rule: "verify", tools: verifiedByClock, prepare: func(u *stuckUser) { u.passes("clock {}") }, call: "echo {}", near: "other {}", says: "add it to `verify.ignore`",
 		follow: func(u *stuckUser, _ string) {
@@ -182,10 +182,35 @@ func (w wayOut) provoke(t *testing.T) (u *stuckUser, told string, record raw) {
 func TestEachRemedyWorksAsWorded(t *testing.T) {
 	forEach(t, waysOut, func(t *testing.T, w wayOut) {
 		u, told, _ := w.provoke(t)
+		told = u.withRemedy(told)
 		wantContains(t, told, w.says)
 		w.follow(u, told)
 		u.passes(w.call)
 		u.refused(w.near)
+	})
+}
+
+func TestARefusalIsThreeSentences(t *testing.T) {
+	// These are in no row, since no setting lifts them.
+	forTheModel := []wayOut{
+		{rule: "path.own", call: `get_page {"path":"~/mantlet.yaml"}`},
+		{rule: "path.own", call: "hook Bash command echo x > ~/mantlet.yaml"},
+		{rule: "path.stale", call: `write {"path":"a.txt"}`, prepare: func(u *stuckUser) { u.passes(`read {"path":"a.txt"}`); u.write("work/a.txt", "someone else's") }},
+		{rule: "sql.stacked", call: `echo {"sql":"SELECT $$; DROP TABLE t; --$$"}`},
+		{rule: "sql.transaction", settings: "sql: {statements: [transaction]}", call: `query {"q":"BEGIN"}`},
+		{rule: "sql.column", settings: "sql: {columns: {deny: [users.ssn]}}", call: `query {"q":"SELECT * FROM users"}`},
+		{rule: "placeholder", call: `echo {"v":"[redacted:hidden-text:00007931]"}`},
+		{rule: "hook.reserved", call: "hook Bash command mantlet approve 0123456789ab"},
+	}
+	const maxRemedyWords = 45
+	told := slices.DeleteFunc(slices.Concat(waysOut, forTheModel), func(w wayOut) bool { return w.rule == "unlisted" })
+	forEach(t, told, func(t *testing.T, w wayOut) {
+		_, text, record := w.provoke(t)
+		sentences := strings.Split(strings.TrimSpace(text), ". ")
+		if len(sentences) != 3 || len(strings.Fields(sentences[1])) > maxRemedyWords {
+			t.Fatalf("want the reason, a remedy of up to %d words, and the reference; got %q", maxRemedyWords, sentences)
+		}
+		wantEqual(t, sentences[2], "Audit reference: "+record.text("ref"))
 	})
 }
 
@@ -217,7 +242,9 @@ func TestThePrivateHostRemedyWorksForAPrincipal(t *testing.T) {
 		u := newStuckUser(t, authWith(tokens("alice")), "", "")
 		alice := u.serve().as("alice").dial(modern)
 		// Alice has no terminal on the endpoint's machine.
-		wantLacks(t, wantDenied(t, alice.call("fetch", at("http://10.1.0.1:81/")), "add \"10.1.0.1:81\" to `hosts.trusted`"), "mantlet fix")
+		told := wantDenied(t, alice.call("fetch", at("http://10.1.0.1:81/")), "this endpoint's administrator")
+		wantLacks(t, told, "`mantlet ")
+		wantContains(t, u.withRemedy(told), "add \"10.1.0.1:81\" to `hosts.trusted`")
 		if way == "by hand" {
 			addsTop(`hosts: {trusted: ["10.1.0.1:81"]}`)(u, "")
 		} else {
@@ -234,7 +261,7 @@ func TestThePlaceholderRemedyWorks(t *testing.T) {
 	sendsBack := func() string { return `echo {"v":` + string(quote(u.passes("token {}"))) + `}` }
 	stale := sendsBack()
 	told, _ := u.refused(stale)
-	wantContains(t, told, "set `redact: false` for the tool that reads it")
+	wantContains(t, u.withRemedy(told), "set `redact: false` for the tool that reads it")
 	setsTool("token: {redact: false}")(u, "")
 	u.passes(sendsBack())
 	u.refused(stale)
@@ -246,7 +273,7 @@ func TestThePersonalDataRemedyWorks(t *testing.T) {
 	u.server.on("tools/call", func(m *message) { m.reply(textResult("ann@shop.example")) })
 	sendsBack := func() string { return `echo {"v":` + string(quote(u.passes("token {}"))) + `}` }
 	told, _ := u.refused(sendsBack())
-	wantContains(t, told, "change `mask` for the tool that reads it")
+	wantContains(t, u.withRemedy(told), "change `mask` for the tool that reads it")
 	u.edit("[email]", "[]")
 	u.passes(sendsBack())
 }
@@ -255,7 +282,7 @@ func TestTheApprovalRemediesWork(t *testing.T) {
 	t.Parallel()
 	u := newStuckUser(t, "approval: {timeout: 10m}", "ask: [echo]", "")
 	c, params := u.run(modern), callParams("echo", `{}`)
-	wantDenied(t, c.reply(c.asked(params).answer(`{"action":"decline"}`)), "set `approval: {via: terminal}`")
+	wantContains(t, u.withRemedy(wantDenied(t, c.reply(c.asked(params).answer(`{"action":"decline"}`)))), "set `approval: {via: terminal}`")
 	u.edit("timeout: 10m", "timeout: 10ms, via: terminal")
 	wantDenied(t, c.call("echo", `{}`), "`mantlet pending` and `mantlet approve ID`")
 	u.edit("10ms", "10m")
@@ -281,7 +308,7 @@ var withoutARow = slices.Concat(
 )
 
 // followedElsewhere has what remedies name that no row of the table says.
-var followedElsewhere = []string{"`mask`", "`sql: {dialect: other}`", "`approval: {via: terminal}`", "`mantlet pending`", "`mantlet approve ID`", "`mantlet audit`" /* only shows the other call */}
+var followedElsewhere = []string{"`mask`", "`over: ask`", "`sql: {dialect: other}`", "`approval: {via: terminal}`", "`mantlet pending`", "`mantlet approve ID`", "`mantlet audit`" /* only shows the other call */}
 
 // A new rule or a new setting in a remedy fails this test until it has a row, and a change in cmd/mantlet/internal/fix if one is right.
 func TestEveryRemedyHasARow(t *testing.T) {

@@ -69,7 +69,7 @@ func TestResultPolicy(t *testing.T) {
 			records := h.audit()
 			wantContains(t, records[len(records)-1], `"rule":"result"`, "replaced by mantlet.result")
 
-			wantWithheld(t, saying("shorten, but hold it"), kind.method+" is under legal hold", "It did run")
+			wantWithheld(t, saying("shorten, but hold it"), kind.method+" is under legal hold", "did reach the server")
 			wantWithheld(t, answered(c, s, kind.method, "error", `{"code":-31999,"message":"no","data":"hold it"}`), "legal hold")
 			reply = answered(c, s, kind.method, "error", `{"code":-31999,"message":"shorten","data":"original"}`)
 			wantEqual(t, reply.at("error"), `{"code":-31999,"message":"a summary"}`)
@@ -125,7 +125,7 @@ func TestInspectorsSeeScrubbedResultsInOrder(t *testing.T) {
 
 	wantContains(t, wantOK(t, c.read("note://a")), "seen at /two")
 	endpoint.Close()
-	wantWithheld(t, c.read("note://a"), `inspector "http" failed: it cannot be reached`, "It did run")
+	wantWithheld(t, c.read("note://a"), `inspector "http" failed: it cannot be reached`, "did reach the server")
 }
 
 func TestTheExampleInspector(t *testing.T) {

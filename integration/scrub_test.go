@@ -145,7 +145,7 @@ func TestAScrubbedResultFitsItsSchemaOrIsWithheld(t *testing.T) {
 	c, token := h.run(modern), quote(aToken)
 	wantScrubbed(t, wantOK(t, answers(c, s, `{"content":[],"structuredContent":{"loose":`+token+`}}`)), 1)
 	reply := answers(c, s, `{"content":[],"structuredContent":{"strict":`+token+`}}`)
-	wantWithheld(t, reply, "output schema", "structuredContent.strict", "redact: false", "did reach the server")
+	wantContains(t, h.withRemedy(wantWithheld(t, reply, "output schema", "structuredContent.strict", "did reach the server")), "redact: false")
 	wantLacks(t, reply, aToken)
 	// It did not fit as it came, either.
 	wantScrubbed(t, wantOK(t, answers(c, s, `{"content":[],"structuredContent":{"strict":1,"loose":`+token+`}}`)), 1)
@@ -187,7 +187,7 @@ func TestAFileIsWrittenBackWholeOrNotAtAll(t *testing.T) {
 		for _, file := range []string{"CLEAR=\"\x1b[2J\"\n", "a\u202eb\n", "a\u200b\u200bb\n"} {
 			reply := edit(file)
 			wantDenied(t, reply, `"content" holds `+hiddenMark, "in the place of hidden text")
-			wantLacks(t, reply, "secret", "redact: false")
+			wantLacks(t, h.withRemedy(wantDenied(t, reply)), "secret", "redact: false")
 		}
 		wantScrubbed(t, answers(c, s, `{"content":[{"type":"text","text":`+dirty()+`}]}`), 1)
 	})

@@ -100,7 +100,7 @@ func TestAPersonIsShownTheRealTargetOfAWrite(t *testing.T) {
 	wantContains(t, said, "notes.md", filepath.Join(h.dir, ".zshrc"))
 	_, stderr, status := h.hook(`{"turn_id":"t",` + hookPayload(h.work, "Bash", "command", "echo x >> notes.md")[1:])
 	wantEqual(t, status, 2)
-	wantContains(t, stderr, filepath.Join(h.dir, ".zshrc"), "The user can do it themselves")
+	wantContains(t, stderr, filepath.Join(h.dir, ".zshrc"), "leave it to the user")
 }
 
 func TestWhatAnEnvFileHoldsDecidesWhatIsLostOrShown(t *testing.T) {
@@ -159,7 +159,7 @@ func TestAServerOnLoopbackIsKeptFromProtectedFiles(t *testing.T) {
 	recording := filepath.Join(t.TempDir(), "calls.jsonl")
 	h, c := connectShell(t, overHTTP, "", "--record", recording)
 	for _, path := range []string{"~/.zshrc", "~/.zshenv", "notes.md", h.config} {
-		wantDenied(t, c.call("write_file", `{"path":`+quote(path)+`}`), "write of", "`remote`")
+		wantContains(t, h.withRemedy(wantDenied(t, c.call("write_file", `{"path":`+quote(path)+`}`), "write of")), "`remote`")
 	}
 	wantDenied(t, c.call("read_file", `{"path":"~/.ssh/id_ed25519"}`), "protected")
 	wantDenied(t, c.call("run", `{"command":"cat settings.txt"}`), "protected")

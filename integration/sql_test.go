@@ -19,7 +19,7 @@ func TestSQLIsPlainReadsByDefault(t *testing.T) {
 
 	for text, parts := range map[string][]string{
 		"SELECT 1;\n  DROP TABLE t":                               {"sql, line 2, column 3: a second statement (DROP)", "add `drop` to", "roles: {sql: plain}"},
-		"DELETE FROM t WHERE a = 1":                               {"DELETE is not a plain read", "`sql.statements`"},
+		"DELETE FROM t WHERE a = 1":                               {"DELETE is not a plain read", "This tool may only read;", "`sql.statements`"},
 		"SELECT pg_sleep(9)":                                      {"line 1, column 8: the function pg_sleep sleeps", "`sql.functions`"},
 		"SELECT * FROM OPENQUERY(other, 'DELETE FROM customers')": {"the function openquery"},
 		"SELECT 1 SHUTDOWN":                                       {"SHUTDOWN, which starts a statement in SQL Server", "`sql.dialect`"},
@@ -29,7 +29,7 @@ func TestSQLIsPlainReadsByDefault(t *testing.T) {
 		"SELECT 1\x00":                                            {"NUL"},
 		"SELECT " + strings.Repeat("substring(", 60) + "1" + strings.Repeat(",1)", 60): {"too complex"},
 	} {
-		wantDenied(t, c.call("s__echo", sqlArgument("sql", text)), parts...)
+		wantContains(t, h.withRemedy(wantDenied(t, c.call("s__echo", sqlArgument("sql", text)))), parts...)
 		wantContains(t, h.lastDecision().text("rule"), "sql.")
 	}
 	wantEqual(t, s.count("tools/call"), 1)
@@ -67,7 +67,7 @@ func TestSQLSettingsWidenAndNarrow(t *testing.T) {
 }
 
 func TestValuesThatAServerPastesIntoSQL(t *testing.T) {
-	_, c, s := connect(t, pairing{legacy, legacy, overStdio}, allowAll+`, sql: {dialect: bigquery, statements: [delete]}, tools: {echo: {roles: `+
+	h, c, s := connect(t, pairing{legacy, legacy, overStdio}, allowAll+`, sql: {dialect: bigquery, statements: [delete]}, tools: {echo: {roles: `+
 		`{data: sql_table_or_query, into: sql_table, "ids[]": sql_identifier, horizon: sql_number, name: sql_literal, metric: sql_expression}}}`)
 	wantOK(t, c.call("s__echo", `{"data":"SELECT * FROM shop.orders","into":"my-project.dataset.table","ids":["größe","売上"],"horizon":10,"name":"Ann","metric":"SUM(total)"}`))
 	for arguments, part := range map[raw]string{
@@ -78,7 +78,7 @@ func TestValuesThatAServerPastesIntoSQL(t *testing.T) {
 		`{"metric":"1, 2"}`:                        "more than one expression",
 		`{"name":"O'Brien"}`:                       "If the server binds it as a parameter, the user can declare the argument `plain`",
 	} {
-		wantDenied(t, c.call("s__echo", arguments), part)
+		wantContains(t, h.withRemedy(wantDenied(t, c.call("s__echo", arguments))), part)
 	}
 	wantEqual(t, s.count("tools/call"), 1)
 }
@@ -86,7 +86,7 @@ func TestValuesThatAServerPastesIntoSQL(t *testing.T) {
 func TestAMigrationRunsWholeWithOneApproval(t *testing.T) {
 	h, c, s := connect(t, pairing{modern, modern, overStdio}, allowAll+`, env: {DSN: "postgres://db/shop"}`)
 	migration := sqlArgument("sql", "BEGIN; CREATE EXTENSION citext; ALTER TABLE t ADD a citext; "+strings.Repeat("UPDATE t SET a = b WHERE b > ''; ", 100)+"ANALYZE t; COMMIT")
-	wantDenied(t, c.call("s__echo", migration), "the user can add `alter`, `other`, `transaction`, `update` to `sql.statements`")
+	wantContains(t, h.withRemedy(wantDenied(t, c.call("s__echo", migration))), "the user can add `alter`, `other`, `transaction`, `update` to `sql.statements`")
 	// The DSN names the dialect: with none, this is a statement to SQL Server.
 	wantOK(t, c.call("s__echo", `{"sql":"SELECT 1 shutdown"}`))
 

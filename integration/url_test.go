@@ -32,7 +32,7 @@ func TestURLsAreFoundByRoleNameAndFormat(t *testing.T) {
 		wantDenied(t, c.call("s__fetch", raw(fmt.Sprintf(arguments, metadata))), "metadata service")
 		wantEqual(t, h.lastDecision().text("rule"), "url.metadata")
 	}
-	wantDenied(t, c.call("s__render", `{"parts":[{"from":`+metadata+`}]}`), "parts[0].from", `"parts[].from": plain`)
+	wantContains(t, h.withRemedy(wantDenied(t, c.call("s__render", `{"parts":[{"from":`+metadata+`}]}`), "parts[0].from")), `"parts[].from": plain`)
 	wantDenied(t, c.call("s__fetch", at("http://[fe80::1]/")), "url.link_local")
 	wantDenied(t, c.call("s__fetch", at(`http://localhost\@example.com/`)), "url.ambiguous")
 	wantDenied(t, c.call("s__fetch", `{"where":{}}`), "must be a string")
@@ -74,8 +74,8 @@ func TestHostListsBindURLs(t *testing.T) {
 		wantOK(t, c.call("s__fetch", at(url)))
 	}
 	wantDenied(t, c.call("s__fetch", at("https://PASTE.example.com./")), "url.denied")
-	wantDenied(t, c.call("s__fetch", at("http://localhost:3001")), "\"localhost:3001\" to `hosts.allow` in")
-	wantDenied(t, c.call("s__fetch", at("example.org/a")), "\"example.org\" to `hosts.allow` and `servers.s.hosts.allow`")
+	wantContains(t, h.withRemedy(wantDenied(t, c.call("s__fetch", at("http://localhost:3001")))), "\"localhost:3001\" to `hosts.allow` in")
+	wantContains(t, h.withRemedy(wantDenied(t, c.call("s__fetch", at("example.org/a")))), "\"example.org\" to `hosts.allow` and `servers.s.hosts.allow`")
 
 	h.configure(fmt.Sprintf(top, `, "example.org"`), s.entry("s", `allow: ["*"], hosts: {allow: ["example.org"]}`))
 	wantOK(t, c.call("s__fetch", at("example.org/a")))
@@ -92,7 +92,7 @@ func TestATeamsEndpointKeepsItsNetworkClosed(t *testing.T) {
 	h.configure(authWith(tokens("alice"))+"\nhosts: {trusted: [\"localhost:3000\"]}", s.entry("s", `allow: [fetch], hosts: {allow: ["*", 10.1.0.0/16]}`))
 	alice := h.serve().as("alice").dial(modern)
 	for _, url := range []string{"http://localhost:3001", "http://[::1]/", "http://10.2.0.1/", "192.168.0.1/admin", "http://wiki/"} {
-		wantDenied(t, alice.call("s__fetch", at(url)), "url.private", "to `hosts.trusted`")
+		wantContains(t, h.withRemedy(wantDenied(t, alice.call("s__fetch", at(url)), "url.private")), "to `hosts.trusted`")
 	}
 	for _, url := range []string{"http://localhost:3000", "http://10.1.0.1/", "https://example.com", "postgres://localhost/db"} {
 		wantOK(t, alice.call("s__fetch", at(url)))

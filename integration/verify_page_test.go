@@ -106,7 +106,7 @@ func TestWithoutItsScriptMantletComparesTheSnapshot(t *testing.T) {
 		wantOK(t, c.call("browser_snapshot", `{}`))
 		wantOK(t, c.call("browser_click", clickPay))
 		b.snapshot.Store(`- button "Pay 1000" [ref=e1]`)
-		wantDenied(t, c.call("browser_click", clickPay), "has changed", "keeps it from using "+scriptTool)
+		wantContains(t, h.withRemedy(wantDenied(t, c.call("browser_click", clickPay), "has changed")), "keeps it from using "+scriptTool)
 		wantEqual(t, b.calls(scriptTool), 0)
 	}
 }

@@ -73,7 +73,7 @@ func (p *Proxy) Explain(ctx context.Context, serverName, tool string, arguments 
 		x.Verdict, x.Rule, x.Reasons = refusal.Verdict(), refusal.Rule, refusal.Reasons
 		x.DefinedAt = refusal.DefinedAt
 		if x.Verdict == policy.Deny {
-			x.Remedy = c.View.Masker.Text(refusal.Remedy)
+			x.Remedy = c.View.Masker.Text(refusal.FullRemedy())
 		}
 	}
 	if refusal != nil && refusal.Kind == guard.Absent || c.Input.Method == "" {

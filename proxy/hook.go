@@ -171,7 +171,8 @@ func (p *Proxy) refuseBuiltin(ctx context.Context, c *guard.Call, refusal *guard
 		return "", refusal
 	}
 	if refusal.Kind == guard.Asking && !c.Builtin.CanAsk() {
-		refusal.Kind, refusal.Remedy = guard.Denied, "It needs a person's approval, which this client cannot ask for as it is run. The user can do it themselves"
+		refusal.Kind, refusal.ForUser = guard.Denied, nil
+		refusal.Remedy = "It needs a person's approval, which this client cannot ask for as it is run, so leave it to the user"
 	}
 	err = p.openAudit()
 	if err == nil {

@@ -40,7 +40,7 @@ func (p *Proxy) Rejudge(ctx context.Context, configText, decision []byte) ([]byt
 		now.Paths = append(now.Paths, audit.RecordedPath{Resolved: path.Canonical})
 	}
 	if refusal != nil {
-		now.Verdict, now.Rule, now.Remedy, now.Objections = string(refusal.Verdict()), refusal.Rule, refusal.Remedy, c.Objections(refusal)
+		now.Verdict, now.Rule, now.Remedy, now.Objections = string(refusal.Verdict()), refusal.Rule, refusal.FullRemedy(), c.Objections(refusal)
 		now.Reasons = []string{v.Masker.Text(refusal.Error())}
 	}
 	return json.Marshal(now)

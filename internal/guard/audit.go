@@ -67,7 +67,7 @@ func (c *Call) RecordDecision(ctx context.Context, r *Refusal) error {
 
 // addRemedy adds what a person, or `mantlet fix`, needs to get out of r.
 func (c *Call) addRemedy(e *audit.Entry, r *Refusal) {
-	e.Remedy, e.Objections, e.Config, e.Dir = r.Remedy, c.Objections(r), c.View.Config.Path, c.Project.Dir
+	e.Remedy, e.Objections, e.Config, e.Dir = r.FullRemedy(), c.Objections(r), c.View.Config.Path, c.Project.Dir
 	e.DefinedAt = r.DefinedAt
 	if c.Builtin != nil {
 		e.Cwd = c.Builtin.Dir

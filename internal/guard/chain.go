@@ -145,7 +145,7 @@ func (ch *Chain) pass(ctx context.Context, c *Call) error {
 			}
 		}
 		if refusal.Managed {
-			refusal.Remedy = ManagedRemedy
+			refusal.Remedy, refusal.ForUser = ManagedRemedy, nil
 		}
 		return refusal
 	}

@@ -30,7 +30,7 @@ func (c *Call) Objections(r *Refusal) (all []audit.Objection) {
 	}
 	// These rules refuse for several causes, and only the remedy tells those that a switch lifts.
 	for _, setting := range []string{"sampling: true", "redact: false"} {
-		if r.Kind == Withheld && strings.Contains(r.Remedy, "`"+setting+"`") {
+		if r.Kind == Withheld && strings.Contains(r.FullRemedy(), "`"+setting+"`") {
 			return []audit.Objection{{Rule: r.Rule, Name: setting}}
 		}
 	}

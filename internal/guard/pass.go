@@ -87,7 +87,7 @@ func (c *Call) checkCredentials(ctx context.Context) error {
 	if err != nil || reason == "" {
 		return err
 	}
-	return Deny(RuleAuth, reason, "Nothing was done. Make the call again; if that fails, the user needs a new token")
+	return Deny(RuleAuth, reason, "Nothing was done, so make the call again; if that fails, the user needs a new token")
 }
 
 // route sets c.Target, also for some refusals. It returns the other entries that stand for it, and hide it if they are hidden.

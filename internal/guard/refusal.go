@@ -3,13 +3,9 @@ package guard
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/mantlet-mcp/mantlet/internal/catalog"
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 	"github.com/mantlet-mcp/mantlet/policy"
@@ -50,8 +46,10 @@ type Refusal struct {
 	Kind    RefusalKind
 	Rule    string
 	Reasons []string
-	// Remedy is what the model or the user can do about it.
+	// Remedy is what the model is told to do about it, in one sentence with no full stop. It may be empty if ForUser is not.
 	Remedy string
+	// ForUser has further sentences, on what a person can change. The model is told only where to find them.
+	ForUser []string
 	// Objections are Rego's, if that denied the call.
 	Objections []policy.Objection
 	// DefinedAt has the file and line of each Rego rule behind it. It is for people, and is not sent to the client.
@@ -84,8 +82,27 @@ func (r *Refusal) RuleAbout(field string, index int) string {
 	return ""
 }
 
+// Blame makes r the refusal of one built-in rule, in the place of any that was blamed before. Either remedy may be empty.
+func (r *Refusal) Blame(rule, remedy, forUser string) {
+	r.Rule, r.Remedy, r.ForUser = rule, remedy, nil
+	if forUser != "" {
+		r.TellUser(forUser)
+	}
+}
+
+// TellUser adds a sentence to r.ForUser, and returns r.
+func (r *Refusal) TellUser(sentence string) *Refusal {
+	r.ForUser = append(r.ForUser, sentence)
+	return r
+}
+
+// FullRemedy is the remedy as a person reads it, in the audit log and in `mantlet explain`.
+func (r *Refusal) FullRemedy() string {
+	return strings.TrimPrefix(strings.Join(append([]string{r.Remedy}, r.ForUser...), ". "), ". ")
+}
+
 // ManagedRemedy is that of a refusal which is Managed.
-const ManagedRemedy = "Mantlet's managed file says so, and no setting of the user's lifts that. The user can ask their administrator"
+const ManagedRemedy = "The rule is in Mantlet's managed file, so the user would have to ask their administrator"
 
 // WithKind sets r's kind, and returns r.
 func (r *Refusal) WithKind(kind RefusalKind) *Refusal {
@@ -120,22 +137,22 @@ func BadArguments(err error) *Refusal {
 
 // NeedsApproval is for a call that policy asks about, where nobody can be asked.
 func NeedsApproval(reasons []string) *Refusal {
-	return &Refusal{Kind: Asking, Rule: RuleApproval, Reasons: reasons, Remedy: "It needs a person's approval, and nobody can be asked here. " +
-		"The user can make the call themselves, or set `approval: {via: auto}` in Mantlet's config"}
+	r := &Refusal{Kind: Asking, Rule: RuleApproval, Reasons: reasons, Remedy: "It needs a person's approval, and nobody can be asked here"}
+	return r.TellUser("The user can make the call themselves, or set `approval: {via: auto}` in Mantlet's config")
 }
 
 // PolicyFailed is for an error or a time-out in Rego.
 func PolicyFailed(err error) *Refusal {
-	return Deny(RulePolicy, "its policy failed: "+FirstLine(err), "The user can repeat this with `mantlet explain` and mend the rule")
+	return Deny(RulePolicy, "its policy failed: "+FirstLine(err), "The user can repeat this with `mantlet explain` and fix the rule")
 }
 
 // Unrecorded is for a call that the audit log could not take.
 func Unrecorded(err error) *Refusal {
-	remedy := "The user can free space in Mantlet's state folder, or mend its permissions"
+	remedy := "The user can free space in Mantlet's state folder, or fix its permissions"
 	if _, hint, ok := strings.Cut(err.Error(), "\nhint: "); ok {
 		remedy = "For the user: " + hint
 	}
-	return Deny(RuleAudit, "the audit log cannot be written: "+FirstLine(err), remedy)
+	return Deny(RuleAudit, "the audit log cannot be written: "+strings.TrimPrefix(FirstLine(err), "cannot write the audit log: "), remedy)
 }
 
 // StoreFailed is for an error of the state store, whose hint becomes the remedy.
@@ -150,7 +167,7 @@ func StoreFailed(err error) *Refusal {
 func deniedByPolicy(d policy.Decision) *Refusal {
 	remedy := "If it should be allowed, the user can change Mantlet's policy"
 	if slices.ContainsFunc(d.Objections, func(o policy.Objection) bool { return o.Bundle != "" }) {
-		remedy = "The rule comes from a policy bundle. If the call should be allowed, the user can ask whoever publishes that"
+		remedy = "If it should be allowed, the user can ask whoever publishes the policy bundle"
 	}
 	managed := slices.ContainsFunc(d.Objections, func(o policy.Objection) bool { return strings.HasPrefix(o.Bundle, snapshot.ManagedPrefix) })
 	return &Refusal{Rule: RulePolicy, Reasons: d.Reasons, Objections: d.Objections, Remedy: remedy, Managed: managed}
@@ -158,7 +175,7 @@ func deniedByPolicy(d policy.Decision) *Refusal {
 
 // brokenFile keeps to the first line, which has the file and the line number: the rest may quote the file.
 func brokenFile(err error) *Refusal {
-	return Deny(RuleBroken, "its config or policy is broken: "+FirstLine(err), "The user can run `mantlet check` and mend the file")
+	return Deny(RuleBroken, "its config or policy is broken: "+FirstLine(err), "The user can run `mantlet check` and fix the file")
 }
 
 // failedInside is the refusal after a panic, which may have come before the pass had its view.
@@ -201,47 +218,4 @@ func (c *Call) Refuse(ctx context.Context, r *Refusal) wire.Reply {
 		}
 	}
 	return c.Answer(r)
-}
-
-// MaxReasons bounds the characters of a refusal's reasons: a rule may quote arguments of any size.
-const MaxReasons = 2000
-
-// Text words r for the model.
-func (c *Call) Text(r *Refusal) string {
-	masker := c.View.Masker.WithPersonal(c.View.Masks(c.Request))
-	reasons := strings.TrimSuffix(fmt.Sprintf("%.*s", MaxReasons, masker.Text(masker.ScrubText(r.Error()))), ".")
-	remedy := r.Remedy
-	if c.fixable(r) {
-		remedy += ". The user can run `mantlet fix " + c.Ref + "`"
-	}
-	switch r.Kind {
-	case Mismatch:
-		return reasons
-	case Failed:
-		return fmt.Sprintf("Mantlet: %s\nAudit reference: %s", reasons, c.Ref)
-	case Withheld:
-		return fmt.Sprintf("Mantlet withheld this result: %s. The call did reach the server. %s. Audit reference: %s", reasons, remedy, c.Ref)
-	default:
-		return fmt.Sprintf("Mantlet denied this call: %s. %s. Audit reference: %s", reasons, remedy, c.Ref)
-	}
-}
-
-// Answer returns the reply that tells the client of r.
-func (c *Call) Answer(r *Refusal) wire.Reply {
-	switch {
-	case r.Kind == Absent:
-		return wire.Reply{Message: unknown(catalog.Subject(c.Request))}
-	case r.Kind == Mismatch:
-		return wire.Reply{Message: wire.Failure(mcp.HEADER_MISMATCH, c.Text(r), nil)}
-	case r.Kind == Failed || c.Request.Method != mcp.MethodToolsCall:
-		return wire.Reply{Message: wire.Failure(mcp.INTERNAL_ERROR, c.Text(r), nil)}
-	}
-	return wire.Reply{Message: wire.Message{Result: wire.ObjectOf(mcp.NewToolResultError(c.Text(r)))}}
-}
-
-func unknown(k *catalog.Kind, name string) wire.Message {
-	if k.Prefixed {
-		return wire.Failure(mcp.INVALID_PARAMS, fmt.Sprintf("Unknown %s: %.200s", k.Noun, name), nil)
-	}
-	return wire.Failure(mcp.INVALID_PARAMS, "Resource not found", map[string]string{"uri": fmt.Sprintf("%.2000s", name)})
 }

@@ -58,6 +58,8 @@ reached(r) := ["hard_link", "it is a hard link to a file outside the workspace, 
 	[r.via, r.class] == ["hard_link", "outside"]
 } else := ["content", sprintf(`"%s" in that folder is a link to something outside the workspace`, [r.path])] if {
 	r.class == "outside"
+} else := ["own", "it is Mantlet's own config, policy or state"] if {
+	[r.via, r.class] == ["name", "mantlet"]
 } else := ["own", sprintf(`it reaches "%s", which is Mantlet's own config, policy or state`, [r.path])] if {
 	r.class == "mantlet"
 } else := [rule, sprintf(`%s protected (%s: %s)`, [subject, r.class, r.pattern])] if {

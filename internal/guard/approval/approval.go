@@ -92,7 +92,7 @@ func (g *Guard) Wait(ctx context.Context, c *guard.Call) error {
 		return err
 	case drift.Changed != "":
 		return guard.Deny(guard.RuleApproval, "a person was asked about it, but since then "+drift.Changed,
-			"An approval holds only for what was shown. If the call is still wanted, make it again and the user will be asked anew")
+			"If the call is still wanted, make it again and the user will be asked anew")
 	case a.Lapse == lapseDismissed || drift.NewReason:
 		return g.ask(ctx, r)
 	case a.Decision == AllowForConversation:
@@ -199,11 +199,12 @@ func (r *request) open(ctx context.Context, a state.Approval) error {
 
 func (r *request) notApproved() *guard.Refusal {
 	reason, remedy := "the user did not approve it", "Do not try it another way: ask the user what they want instead"
+	var forUser []string
 	switch r.answer.Lapse {
 	case "":
 		// Some clients answer a form without showing it.
 		if r.answer.Decision == "" {
-			remedy += ". If the user was shown no form, they can set `approval: {via: terminal}` in Mantlet's config"
+			forUser = []string{"If the user was shown no form, they can set `approval: {via: terminal}` in Mantlet's config"}
 		}
 	case lapseTimeout:
 		reason = fmt.Sprintf("it needs a person's approval, and none came within %v", r.View.Config.Approval.Timeout)
@@ -215,5 +216,5 @@ func (r *request) notApproved() *guard.Refusal {
 		reason = "the approval that it refers to was never asked for, is used up, or has lapsed"
 		remedy = "Make the call again with no requestState, and the user will be asked"
 	}
-	return &guard.Refusal{Rule: guard.RuleApproval, Reasons: append([]string{reason}, r.Asks...), Remedy: remedy}
+	return &guard.Refusal{Rule: guard.RuleApproval, Reasons: append([]string{reason}, r.Asks...), Remedy: remedy, ForUser: forUser}
 }

@@ -66,7 +66,7 @@ func TestAnAnswerThatAllowsNothing(t *testing.T) {
 		"more than offered": {response: `{"action":"accept","content":{"decision":"` + approval.AllowForConversation + `"}}`, want: refused},
 		"other arguments": {
 			allow, func(req *wire.Request) { req.Params = req.Params.With("arguments", wire.Raw(`{"amount":1000}`)) },
-			guardtest.Want{Rule: "approval", Reason: "but since then", Remedy: "only for what was shown"},
+			guardtest.Want{Rule: "approval", Reason: "but since then", Remedy: "will be asked anew"},
 		},
 		"a state that is made up": {
 			allow, func(req *wire.Request) {

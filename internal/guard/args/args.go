@@ -103,9 +103,8 @@ func validate(ctx context.Context, c *guard.Call) error {
 		err = lenient.Validate(c.Input.Args)
 	}
 	if err != nil {
-		refusal := guard.BadArguments(fmt.Errorf("the arguments do not fit the tool's input schema: %w", err))
-		refusal.Remedy += ". If the schema is what is wrong, the user can set `validate: false` for this tool in Mantlet's config"
-		return refusal
+		return guard.BadArguments(fmt.Errorf("the arguments do not fit the tool's input schema: %w", err)).
+			TellUser("If the schema is what is wrong, the user can set `validate: false` for this tool in Mantlet's config")
 	}
 	return nil
 }

@@ -121,12 +121,12 @@ func (b *bill) check(c *guard.Call, balance state.Balance) (questions []string, 
 		case budget.Ask:
 			questions = append(questions, question(budget))
 		case charge.Amount > charge.Max:
-			return nil, b.exceeded(budget, charge, balance, "No wait frees that much")
+			return nil, b.exceeded(budget, charge, balance, "no wait frees that much")
 		case refusal == nil || balance.Wait[charge.Budget] > longest:
 			longest = balance.Wait[charge.Budget]
 			wait := longest.Truncate(time.Second) + time.Second
 			frees := c.Input.Time.Add(longest).Truncate(time.Second).Add(time.Second)
-			refusal = b.exceeded(budget, charge, balance, fmt.Sprintf("Enough is free in %v, at %s", wait, frees.UTC().Format(time.RFC3339)))
+			refusal = b.exceeded(budget, charge, balance, fmt.Sprintf("enough is free in %v (at %s)", wait, frees.UTC().Format(time.RFC3339)))
 		}
 	}
 	if refusal != nil {
@@ -137,9 +137,10 @@ func (b *bill) check(c *guard.Call, balance state.Balance) (questions []string, 
 
 func (b *bill) exceeded(budget config.Budget, charge state.Charge, balance state.Balance, frees string) *guard.Refusal {
 	left := config.Amount(max(charge.Max-balance.Used[charge.Budget], 0))
-	remedy := "Do not try it another way: tell the user, who can raise `max` or set `over: ask` for this budget in Mantlet's config"
+	refusal := guard.Deny(rule, fmt.Sprintf("%s, with %v left", question(budget), left), "Do not try it another way: "+frees)
 	if b.lookup.Key == managedKey {
-		remedy = guard.ManagedRemedy
+		refusal.Remedy += "; the budget is in Mantlet's managed file, so the user would have to ask their administrator"
+		return refusal
 	}
-	return guard.Deny(rule, fmt.Sprintf("%s, with %v left", question(budget), left), frees+". "+remedy)
+	return refusal.TellUser("The user can raise `max` or set `over: ask` for this budget in Mantlet's config")
 }

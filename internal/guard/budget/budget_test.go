@@ -25,7 +25,7 @@ var shop = guardtest.Table{
 }
 
 func spent(left string) guardtest.Want {
-	return guardtest.Want{Rule: "budget", Reason: "with " + left + " left", Remedy: "Enough is free in "}
+	return guardtest.Want{Rule: "budget", Reason: "with " + left + " left", Remedy: "enough is free in "}
 }
 
 // after refunds 400 in a call that ends so.
@@ -50,7 +50,7 @@ func TestWhatCounts(t *testing.T) {
 	}
 	shop.Run(t, []guardtest.Case{
 		{Name: "all of it", Tool: "refund", Arguments: `{"amount":500}`},
-		{Name: "more than all", Tool: "refund", Arguments: `{"amount":1e300}`, Want: guardtest.Want{Rule: "budget", Reason: "500 in amount per 24h, with 500 left", Remedy: "No wait"}},
+		{Name: "more than all", Tool: "refund", Arguments: `{"amount":1e300}`, Want: guardtest.Want{Rule: "budget", Reason: "500 in amount per 24h, with 500 left", Remedy: "no wait"}},
 		{Name: "the rest", Before: done, Tool: "refund", Arguments: `{"amount":"100.00"}`},
 		{Name: "a hair more", Before: done, Tool: "refund", Arguments: `{"amount":100.00000000000000001}`, Want: spent("100")},
 		{Name: "another tool", Before: done, Tool: "look", Arguments: `{"amount":500}`},
@@ -61,7 +61,7 @@ func TestWhatCounts(t *testing.T) {
 		{Name: "after an error", Before: after(guardtest.Result(`{"isError":true,"content":[]}`), nil), Tool: "refund", Arguments: `{"amount":101}`, Want: spent("100")},
 		{Name: "tenths add up exactly", Tool: "batch", Arguments: `{"lines":[{"price":0.1},{"price":0.2}]}`},
 		{Name: "each line", Before: func(r *guardtest.Rig) { r.Call("batch", `{"lines":[{"price":0.1},{"price":0.15}]}`) }, Tool: "batch", Arguments: `{"lines":[{"price":0.1}]}`, Want: spent("0.05")},
-		{Name: "calls", Before: twoDeletes, Tool: "delete_a", Arguments: `{}`, Want: guardtest.Want{Rule: "budget", Reason: "2 calls per 1h, with 0 left", Remedy: "Enough is free in "}},
+		{Name: "calls", Before: twoDeletes, Tool: "delete_a", Arguments: `{}`, Want: guardtest.Want{Rule: "budget", Reason: "2 calls per 1h, with 0 left", Remedy: "enough is free in "}},
 	})
 }
 

@@ -79,7 +79,7 @@ func add(ctx context.Context, c *guard.Call, command command, reading *shell.Rea
 func (Guard) Advise(c *guard.Call, refusal *guard.Refusal) {
 	for i := range c.Input.Commands {
 		if rule := refusal.RuleAbout("commands", i); rule == ruleEncoded {
-			refusal.Rule, refusal.Remedy = rule, "Give the variable straight to the program that needs it. `${#NAME}` and `${NAME:0:4}` show its length and its start"
+			refusal.Blame(rule, "Give the variable straight to the program that needs it; `${#NAME}` and `${NAME:0:4}` show its length and its start", "")
 		}
 	}
 }

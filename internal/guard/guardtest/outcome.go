@@ -37,7 +37,7 @@ func (o Outcome) Text() string {
 func (o Outcome) Passed() Outcome {
 	o.rig.T.Helper()
 	if r := o.Refusal; r != nil {
-		o.rig.T.Fatalf("refused by rule %q: %v. %s", r.Rule, r, r.Remedy)
+		o.rig.T.Fatalf("refused by rule %q: %v. %s", r.Rule, r, r.FullRemedy())
 	}
 	return o
 }
@@ -49,8 +49,8 @@ func (o Outcome) Refused(want Want) {
 	if r == nil {
 		t.Fatalf("got %s, want the refusal %q", o.Text(), want)
 	}
-	if !want.fits(r.Rule, r.Reasons, r.Remedy) {
-		t.Fatalf("got  %q\nwant %q", Want{r.Rule, r.Error(), r.Remedy}, want)
+	if !want.fits(r.Rule, r.Reasons, r.FullRemedy()) {
+		t.Fatalf("got  %q\nwant %q", Want{r.Rule, r.Error(), r.FullRemedy()}, want)
 	}
 	entries := slices.DeleteFunc(o.rig.Entries(), func(e audit.Entry) bool { return e.Ref != o.Call.Ref })
 	if len(entries) == 0 {

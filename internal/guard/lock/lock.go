@@ -64,7 +64,8 @@ func (g *Guard) Wait(ctx context.Context, c *guard.Call) error {
 	}
 	keys, err := keysOf(settings, c.Input.Args)
 	if err != nil {
-		return guard.Deny(rule, err.Error(), "Correct the arguments and call again. If they are right, the user can mend `lock` for this tool in Mantlet's config")
+		return guard.Deny(rule, err.Error(), "Correct the arguments and call again").
+			TellUser("If they are right, the user can change `lock` for this tool in Mantlet's config")
 	}
 	h := guard.State[held](c)
 	if h.covers(keys) {
@@ -119,7 +120,7 @@ func lockedOut(ctx context.Context, c *guard.Call, settings *config.Lock, got ou
 	} else if ctx.Err() != nil {
 		reason = "it was cancelled while it waited for its lock"
 	}
-	return guard.Deny(rule, reason, "This call did not run. Try again later; the user can see the other call with `mantlet audit`")
+	return guard.Deny(rule, reason, "This call did not run, so try again later; the user can see the other call with `mantlet audit`")
 }
 
 // Confirm implements [guard.Confirmer]. It releases the keys as soon as the server has answered.

@@ -23,7 +23,7 @@ func accounts(timeout string) guardtest.Table {
 
 var (
 	busy   = guardtest.Want{Rule: "lock", Reason: "another call with the same id has held its lock", Remedy: "This call did not run"}
-	closed = guardtest.Want{Rule: "lock", Reason: "got no answer and may still be running", Remedy: "Try again later"}
+	closed = guardtest.Want{Rule: "lock", Reason: "got no answer and may still be running", Remedy: "try again later"}
 )
 
 // park leaves a call for account 1 running on its server.

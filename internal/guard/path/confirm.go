@@ -95,12 +95,16 @@ func (g *Guard) Confirm(ctx context.Context, c *guard.Call, reply *wire.Reply, f
 		return err
 	}
 	r := nearest(c.Input.Paths, changed)
-	remedy := "Call again. If it keeps happening, the user should find out what is replacing it"
+	remedy := "A read can be made again, but tell the user if this keeps happening"
 	if r.Access == string(pathguard.Write) {
-		remedy = "The write may have been made, here or elsewhere. The user should find out what replaced it"
+		remedy = "Tell the user that the write may have been made, here or elsewhere"
 	}
-	return guard.Withhold(ruleChanged, fmt.Sprintf(`%s: %s of "%s", which resolved to "%s": "%s" changed while the server was at work, so it may have used another file`,
-		r.Arg, r.Access, r.Apparent, r.Canonical, changed), remedy)
+	detour := ""
+	if r.Canonical != r.Apparent {
+		detour = `, which resolved to "` + r.Canonical + `"`
+	}
+	return guard.Withhold(ruleChanged, fmt.Sprintf(`%s: %s of "%s"%s: "%s" changed while the server was at work, so it may have used another file`,
+		r.Arg, r.Access, r.Apparent, detour, changed), remedy)
 }
 
 // changed returns a name that was replaced since it was checked, or "".

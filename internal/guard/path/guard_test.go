@@ -18,7 +18,7 @@ var files = guardtest.Table{
 	Guards: func(*guardtest.Rig) []guard.Guard { return []guard.Guard{args.Guard{}, &path.Guard{}} },
 }
 
-var wantChanged = guardtest.Want{Rule: "path.changed", Reason: "README.md", Remedy: "Call again"}
+var wantChanged = guardtest.Want{Rule: "path.changed", Reason: "README.md", Remedy: "can be made again"}
 
 // pointAt puts a link in the place of name. Both start at the workspace.
 func pointAt(r *guardtest.Rig, name, target string) {

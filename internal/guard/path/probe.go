@@ -179,7 +179,8 @@ func (*Guard) Wait(ctx context.Context, c *guard.Call) error {
 	case reason == "":
 		return nil
 	}
-	return guard.Deny(ruleProbed, "that folder holds protected files which this server can read, and "+reason, "Search a folder that holds none. The user can give the server a sandbox, which hides them")
+	return guard.Deny(ruleProbed, "that folder holds protected files which this server can read, and "+reason, "Search a folder that holds none").
+		TellUser("The user can give the server a sandbox, which hides them")
 }
 
 // countProbes notes the secrets that this search would tell something of. It returns why the search must not run, or "".

@@ -13,7 +13,7 @@ import (
 
 // askInspectors has each in turn look at what the one before it left.
 func (g *Guard) askInspectors(ctx context.Context, i inspection) error {
-	const remedy = "The user can find its output in Mantlet's log, and mend it or its entry under `inspect`"
+	const remedy = "The user can find its output in Mantlet's log, and fix it or its entry under `inspect`"
 	for n, settings := range i.Settings().Inspect {
 		who := fmt.Sprintf("inspector %q", settings.Name)
 		answer, err := world.Ask(ctx, i.World, world.Question{Kind: "inspector", Key: fmt.Sprint(n+1, " ", settings.Name)}, func() (inspector.Answer, error) {

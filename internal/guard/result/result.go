@@ -99,9 +99,8 @@ func notRelayed(err error) *guard.Refusal {
 	return guard.Withhold(ruleInput, "the server sent what Mantlet does not relay: "+err.Error(), reportToMakers)
 }
 
-// keptBack warns the model, which would take an error for a call to make again.
 func keptBack(rule, remedy string, reasons ...string) *guard.Refusal {
-	return &guard.Refusal{Kind: guard.Withheld, Rule: rule, Reasons: reasons, Remedy: "It did run, and to repeat it would repeat its effects. " + remedy}
+	return &guard.Refusal{Kind: guard.Withheld, Rule: rule, Reasons: reasons, Remedy: remedy}
 }
 
 // applyPolicy asks mantlet.result.
@@ -111,7 +110,7 @@ func (i inspection) applyPolicy(ctx context.Context) error {
 	}
 	in := i.Input
 	in.Result = []byte(asResult(*i.reply).Raw())
-	const remedy = "The user can mend the rule in mantlet.result"
+	const remedy = "The user can fix the rule in mantlet.result"
 	switch ruling, err := i.JudgeResult(ctx, in); {
 	case err != nil:
 		return keptBack(rulePolicy, remedy, guard.PolicyFailed(err).Reasons...)

@@ -69,7 +69,7 @@ func TestWhatIsWithheld(t *testing.T) {
 	table.Policy = "package mantlet.result\n\ndeny contains \"it is under legal hold\" if input.result.structuredContent.hold\n"
 	table.Run(t, []guardtest.Case{
 		{Name: "policy has nothing against it", Before: answers(`{"structuredContent":{"hold":false}}`), Tool: "get", Arguments: `{}`},
-		{Name: "by policy", Before: answers(`{"structuredContent":{"hold":true}}`), Tool: "get", Arguments: `{}`, Want: want{Rule: "result", Reason: "legal hold", Remedy: "It did run"}},
+		{Name: "by policy", Before: answers(`{"structuredContent":{"hold":true}}`), Tool: "get", Arguments: `{}`, Want: want{Rule: "result", Reason: "legal hold", Remedy: "change Mantlet's policy"}},
 		{Name: "an unknown kind", Before: answers(`{"resultType":"task"}`), Tool: "get", Arguments: `{}`, Want: want{Rule: "input", Reason: `its resultType is "task"`, Remedy: "the server's makers"}},
 		{
 			Name: "sampling", Before: answers(`{"resultType":"input_required","inputRequests":{"a":{"method":"sampling/createMessage","params":{}}}}`),

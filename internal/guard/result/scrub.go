@@ -95,11 +95,12 @@ func (i inspection) scrub() error {
 		return nil
 	}
 	if err := fits(i.outputSchema(), now.Get("structuredContent")); err != nil {
-		remedy := "The user can set `redact: false` for this tool, or add an exception under `secrets`, in Mantlet's config"
+		refusal := guard.Withhold(ruleScrub, "without its secrets and hidden text, it does not fit the tool's output schema: "+err.Error(), "").
+			TellUser("The user can set `redact: false` for this tool, or add an exception under `secrets`, in Mantlet's config")
 		if i.Settings().Mask != 0 {
-			remedy += ". If the value is personal data, they can change the tool's `mask`"
+			refusal.TellUser("If the value is personal data, they can change the tool's `mask`")
 		}
-		return guard.Withhold(ruleScrub, "without its secrets and hidden text, it does not fit the tool's output schema: "+err.Error(), remedy)
+		return refusal
 	}
 	return nil
 }

@@ -56,9 +56,9 @@ func (Guard) Gather(ctx context.Context, c *guard.Call) error {
 func add(ctx context.Context, c *guard.Call, name string, f sanitize.Finding) error {
 	name = fmt.Sprintf("%.200s", c.View.Masker.Text(name))
 	if f.Hidden() {
-		return refuseUnlessPutBack(ctx, c,
+		return refuseUnlessPutBack(ctx, c, guard.Deny(rulePlaceholder,
 			fmt.Sprintf("%q holds %s, which Mantlet put in the place of hidden text, such as a terminal command or invisible characters; to send it could overwrite that text", name, f.Placeholder),
-			"Edit only around that text, or leave its line as it is in its file, which keeps it. If it is meant to go, or this is only a quote, leave the placeholder out")
+			"To keep that text, edit only around it or leave its line unchanged in its file; to drop it, or in a quote, leave the placeholder out"))
 	}
 	// A transcript has a placeholder in the place of each secret, and this answer to tell the two apart.
 	q := world.Question{Kind: "placeholder", Key: name + " " + f.Placeholder, Rare: true}
@@ -67,13 +67,15 @@ func add(ctx context.Context, c *guard.Call, name string, f sanitize.Finding) er
 	case err != nil:
 		return err
 	case masked && sanitize.PersonalKind(f.Kind) != 0:
-		return refuseUnlessPutBack(ctx, c,
+		return refuseUnlessPutBack(ctx, c, guard.Deny(rulePlaceholder,
 			fmt.Sprintf("%q holds %s, which Mantlet put in the place of personal data; to send it could overwrite the real value, and would find nothing", name, f.Placeholder),
-			"Name the record by its id, and leave that field out. If the agent needs the value, the user can change `mask` for the tool that reads it")
+			"Name the record by its id, and leave that field out").
+			TellUser("If the agent needs the value, the user can change `mask` for the tool that reads it"))
 	case masked:
-		return refuseUnlessPutBack(ctx, c,
+		return refuseUnlessPutBack(ctx, c, guard.Deny(rulePlaceholder,
 			fmt.Sprintf("%q holds %s, which Mantlet put in the place of a secret; to send it could overwrite the secret", name, f.Placeholder),
-			"Leave that text out, for instance by editing only around it. It is put back only on an unchanged line of its own file, where it stays masked. If the agent needs the secret, the user can set `redact: false` for the tool that reads it")
+			"Edit only around it, or leave its line unchanged in its own file, where the secret is put back").
+			TellUser("If the agent needs the secret, the user can set `redact: false` for the tool that reads it"))
 	case f.Masked && c.View.Masks(c.Request)&sanitize.PersonalKind(f.Kind) != 0: // personal data, as a transcript has it
 	case slices.Contains(c.Input.Secrets, secret):
 	case len(c.Input.Secrets) == maxSecrets:
@@ -85,8 +87,7 @@ func add(ctx context.Context, c *guard.Call, name string, f sanitize.Finding) er
 }
 
 // refuseUnlessPutBack leaves the refusal until it is known which file the call writes.
-func refuseUnlessPutBack(ctx context.Context, c *guard.Call, reason, remedy string) error {
-	refusal := guard.Deny(rulePlaceholder, reason, remedy)
+func refuseUnlessPutBack(ctx context.Context, c *guard.Call, refusal *guard.Refusal) error {
 	// A recording that lacks this answer also lacks those about the file.
 	possible, err := world.Ask(ctx, c.World, world.Question{Kind: "may_put_back", Rare: true}, func() (bool, error) {
 		return !slices.Contains(c.Input.Labels, guard.Egress) && !hasPlaceholder(c.Request.Params.Only("uri", "inputResponses").Raw()), nil

@@ -27,6 +27,6 @@ func TestSecrets(t *testing.T) {
 		{Name: "a secret stays here", Tool: "save", Arguments: `{"body":"` + token + `"}`},
 		{Name: "a secret goes out", Tool: "post", Arguments: `{"body":{"lines":["` + token + `"]}}`, Want: want{Rule: "approval", Reason: `"body" holds a secret`, Remedy: "a person's approval"}},
 		{Name: "a placeholder would overwrite a secret", Tool: "save", Arguments: asShown("key = " + token), Want: want{Rule: "placeholder", Reason: "in the place of a secret", Remedy: "`redact: false`"}},
-		{Name: "a placeholder would overwrite hidden text", Tool: "save", Arguments: asShown("a\U000E0068\U000E0069b"), Want: want{Rule: "placeholder", Reason: "in the place of hidden text", Remedy: "Edit only around"}},
+		{Name: "a placeholder would overwrite hidden text", Tool: "save", Arguments: asShown("a\U000E0068\U000E0069b"), Want: want{Rule: "placeholder", Reason: "in the place of hidden text", Remedy: "edit only around"}},
 	})
 }

@@ -55,7 +55,7 @@ func TestSQL(t *testing.T) {
 		{Name: "a file", Tool: "query", Arguments: `{"text":"SELECT pg_read_file('a')"}`, Want: want{Rule: "sql.function", Reason: "touches files", Remedy: "`sql.functions`"}},
 		{Name: "SQL in a name", Tool: "describe", Arguments: `{"table":"a; DROP TABLE b"}`, Want: want{Rule: "sql.shape", Reason: "as sql_identifier", Remedy: "{roles: {table: plain}}"}},
 		{Name: "every row", Tool: "write", Arguments: `{"sql":"UPDATE orders SET paid = true"}`, Want: want{Rule: "approval", Reason: "may change every row", Remedy: "a person's approval"}},
-		{Name: "a key in another letter case", Tool: "query", Arguments: `{"TEXT":"DROP TABLE orders"}`, Want: want{Rule: "sql.statement", Reason: "TEXT, line 1", Remedy: "plain read"}},
+		{Name: "a key in another letter case", Tool: "query", Arguments: `{"TEXT":"DROP TABLE orders"}`, Want: want{Rule: "sql.statement", Reason: "TEXT, line 1", Remedy: "may only read"}},
 		{
 			Name: "the remedy is for the argument at fault", Tool: "guessed", Arguments: `{"a":{"sql":"SELECT 1"},"b":[{"sql":"DROP TABLE t"}]}`,
 			Want: want{Rule: "sql.statement", Reason: "b[0].sql", Remedy: `{roles: {"b[].sql": plain}}`},

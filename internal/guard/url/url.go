@@ -168,26 +168,27 @@ func (Guard) Advise(c *guard.Call, refusal *guard.Refusal) {
 		if managed := c.View.Config.ManagedHosts(); covers(managed.Deny, link.Address) || link.Web && managed.Allow != nil && !covers(managed.Allow, link.Address) {
 			refusal.Managed = true
 		}
-		refusal.Rule, refusal.Remedy = rule, remedy(c, link.Address, rule)
+		model, user := remedies(c, link.Address, rule)
+		refusal.Blame(rule, model, user)
 		if a := guard.Facts[facts](c).arguments[i]; !a.Declared && c.Builtin == nil {
-			refusal.Remedy += ". If the tool never opens this argument, the user can set " + a.Declaration(c.Target, config.Plain)
+			refusal.TellUser("If the tool never opens this argument, the user can set " + a.Declaration(c.Target, config.Plain))
 		}
 		return
 	}
 }
 
-// remedy has a case for each rule in rego/builtin/url.rego.
-func remedy(c *guard.Call, a uri.Address, rule string) string {
+// remedies has a case for each rule in rego/builtin/url.rego.
+func remedies(c *guard.Call, a uri.Address, rule string) (model, user string) {
 	switch rule {
 	case "url.metadata":
-		return "No list opens it. Ask the user for what you need from it"
+		return "No list opens it, so ask the user for what you need from it", ""
 	case "url.ambiguous":
-		return "Write it plainly, like https://example.com/path, with an IPv4 address as four decimal numbers"
+		return "Write it plainly, like https://example.com/path, with an IPv4 address as four decimal numbers", ""
 	case "url.denied":
-		return "If it should be open, the user can take it out of `hosts.deny` in Mantlet's config"
+		return "", "If it should be open, the user can take it out of `hosts.deny` in Mantlet's config"
 	case "url.unlisted":
-		return fmt.Sprintf("If it should be open, the user can add %q to %s in Mantlet's config", a, strings.Join(lacking(c, a), " and "))
+		return "", fmt.Sprintf("If it should be open, the user can add %q to %s in Mantlet's config", a, strings.Join(lacking(c, a), " and "))
 	}
 	// To start an allow list would close every other host.
-	return fmt.Sprintf("If it should be open, and its content can be trusted, the user can add %q to `hosts.trusted` in Mantlet's config", a)
+	return "", fmt.Sprintf("If it should be open, and its content can be trusted, the user can add %q to `hosts.trusted` in Mantlet's config", a)
 }

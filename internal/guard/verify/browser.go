@@ -90,8 +90,8 @@ func runScript(ctx context.Context, c *guard.Call, tool string, arguments wire.R
 			return page.Verdict{}, fmt.Errorf("%w: %w", errNoScripts, err)
 		}
 		failed := cannotVerify(tool, refusal.Error())
-		failed.Remedy = refusal.Remedy + ". Mantlet calls " + tool + " for itself before this tool runs"
-		return page.Verdict{}, failed
+		failed.Remedy, failed.ForUser = refusal.Remedy, refusal.ForUser
+		return page.Verdict{}, failed.TellUser("Mantlet calls " + tool + " for itself before this tool runs")
 	} else if err != nil {
 		return page.Verdict{}, err
 	}
@@ -142,8 +142,7 @@ func checkPage(ctx context.Context, c *guard.Call, settings *config.Verify) (*gu
 		return nil, nil
 	case errors.Is(err, errNoVerdict):
 		refusal := changed(c, settings, pageArgs(c), "the page cannot be read: the target may be gone, or a dialog may be open")
-		refusal.Remedy += ". If it can never be read, the user can list " + driverOf(c).Tool + " under `deny` in Mantlet's config, so that Mantlet does not try"
-		return refusal, nil
+		return refusal.TellUser("If it can never be read, the user can list " + driverOf(c).Tool + " under `deny` in Mantlet's config, so that Mantlet does not try"), nil
 	case err != nil || verdict.What == "":
 		return nil, err
 	case verdict.What == "unlooked":
@@ -153,7 +152,7 @@ func checkPage(ctx context.Context, c *guard.Call, settings *config.Verify) (*gu
 	refusal := changed(c, settings, pageArgs(c), how)
 	if verdict.Invisible() {
 		refusal.Reasons[0] = "the page has changed since the agent last saw it, in a way that no snapshot shows: " + how
-		refusal.Remedy = fmt.Sprintf("The action may do something else than it seems to. If that is expected, call %s again and repeat this call", describe(c, settings, pageArgs(c)))
+		refusal.Remedy = fmt.Sprintf("The action may do something else than it seems to; if that is expected, call %s again and repeat this call", describe(c, settings, pageArgs(c)))
 	}
 	return refusal, nil
 }

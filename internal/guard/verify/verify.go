@@ -229,7 +229,7 @@ func (a *action) repeat(ctx context.Context, c *guard.Call, settings *config.Ver
 	case !reply.Succeeded():
 		// Its words stay out: the agent has not been given them, and they carry no label here.
 		failed := cannotVerify(settings.Tool, "the server now answers it with an error")
-		failed.Remedy = fmt.Sprintf("Call %s to see why", describe(c, settings, args))
+		failed.Remedy, failed.ForUser = fmt.Sprintf("Call %s to see why", describe(c, settings, args)), nil
 		err = failed
 	default:
 		a.observed, err = wire.Decode(reply.Result.Raw())
