@@ -11,11 +11,11 @@ import (
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
 
-// standingCommand makes allow, ask and deny.
-func standingCommand(list config.Standing) *cobra.Command {
+// accessCommand makes allow, ask and deny.
+func accessCommand(list config.Standing) *cobra.Command {
 	short := map[config.Standing]string{
-		config.Allowed: "Let a client see and call tools",
-		config.Asked:   "List tools as needing a person's approval",
+		config.Allowed: "Let the agent see and call tools",
+		config.Asked:   "Make tools need a person's approval",
 		config.Denied:  "Hide tools, even where a pattern allows them",
 	}[list]
 	cmd := &cobra.Command{
@@ -23,9 +23,11 @@ func standingCommand(list config.Standing) *cobra.Command {
 		Short: short,
 		Long: short + `.
 
-Adds the names to the server's ` + string(list) + ` list and takes them off the other two. The
-rest of the file, comments included, stays as it is, and a running Mantlet judges
-its next call by it. Exits 1 if a pattern in a stronger list overrules the edit.`,
+Adds the names to the server's ` + string(list) + ` list, and takes them off its other lists.
+TOOL is the server's own name for it, or a pattern with *. The config keeps its
+comments, and the change applies from the next call.
+
+Deny beats ask, and ask beats allow. Exits 1 if a pattern overrules the change.`,
 		Example:           fmt.Sprintf("  mantlet %s fs write_file edit_file\n  mantlet %[1]s fs 'list_*'", list),
 		Args:              arguments(2, -1),
 		ValidArgsFunction: completeServer,

@@ -21,7 +21,7 @@ This needs a terminal, so that an agent does not approve its own call.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completePending,
 	}
-	conversation := cmd.Flags().Bool("conversation", false, "if only the Rule of Two asks, accept this tool for the rest of the conversation")
+	conversation := cmd.Flags().Bool("conversation", false, "stop asking whether this tool could leak data (the Rule of Two) in this conversation")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := needTerminal(cmd); err != nil {
 			return err

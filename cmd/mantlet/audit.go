@@ -32,8 +32,8 @@ func auditCommand() *cobra.Command {
 REF is the reference that a refusal ends with. It shows all that the log holds
 about that call.
 
-With the store in PostgreSQL it answers for every replica, and says on stderr
-what is missing.`,
+If replicas share PostgreSQL, it shows the calls of them all, and says on stderr
+if any are missing.`,
 		Example: `  mantlet audit
   mantlet audit 3f9c2ab17e04
   mantlet audit --verdict deny --since 2h
@@ -54,7 +54,7 @@ what is missing.`,
 	}
 	flags := cmd.Flags()
 	flags.IntVarP(&query.Last, "last", "n", 50, "show the last `N` decisions; 0, or --since on its own, shows all")
-	flags.StringVar(&query.Principal, "principal", "", "only calls by the principal `ID`, such as oidc:1234")
+	flags.StringVar(&query.Principal, "principal", "", "only calls by the caller `ID`, such as oidc:1234")
 	flags.StringVar(&query.Server, "server", "", "only calls to the server `NAME`")
 	flags.StringVar(&query.Tool, "tool", "", "only calls of the tool `NAME`, without the server's prefix")
 	flags.StringVar(&query.Verdict, "verdict", "", "only this `VERDICT`: allow, ask or deny")

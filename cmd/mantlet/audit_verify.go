@@ -17,12 +17,12 @@ func auditVerifyCommand() *cobra.Command {
 	var asJSON, local bool
 	cmd := &cobra.Command{
 		Use:   "verify",
-		Short: "Check the audit log's hash chain",
+		Short: "Check that nobody changed the audit log",
 		Long: `Check that no record was edited, removed, inserted or moved. The exit status is 1 if one was.
 
-The log must also reach the head that is kept beside its folder, and the one in
-PostgreSQL if the store is there. Against someone who can rewrite those too,
-keep the head hash somewhere else and pass it to --head.`,
+The hash of the last record, called the head, is also kept beside the log and in
+PostgreSQL if you use it, so a log that was cut short is found. To catch someone
+who can rewrite those too, save the head somewhere else and pass it to --head.`,
 		Example: `  mantlet audit verify
   mantlet audit verify --json
   mantlet audit verify --head "$KEPT_HASH"`,
@@ -61,7 +61,7 @@ keep the head hash somewhere else and pass it to --head.`,
 			return out.err
 		},
 	}
-	cmd.Flags().StringVar(&head, "head", "", "also require that this earlier head `HASH` is still in the chain")
+	cmd.Flags().StringVar(&head, "head", "", "also require that this earlier head `HASH` is still in the log")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
 	cmd.Flags().BoolVar(&local, "local", false, "do not ask the database for its head")
 	return cmd

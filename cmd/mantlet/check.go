@@ -11,10 +11,10 @@ import (
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Validate the config and compile its policy",
-		Long: `Validate the config and compile its policy. No server is started.
+		Short: "Check the config and policy for mistakes",
+		Long: `Check the config and policy for mistakes. No server is started.
 
-A variable that is not set is a warning: the client may well set it.`,
+A variable that is not set is a warning: the client may set it later.`,
 		Example: "  mantlet check\n  mantlet check --config team.yaml --json",
 		Args:    arguments(0, 0),
 	}

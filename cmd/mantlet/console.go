@@ -24,10 +24,10 @@ import (
 func consoleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "console",
-		Short: "Answer approvals, watch the audit log and review tools in a browser",
+		Short: "Approve calls, read the log and review tools in a browser",
 		Long: `Serve one page on 127.0.0.1 with the waiting calls, the live audit log, every
-tool's standing, and changed definitions to trust. It shows what every Mantlet
-that uses this state folder does, and offers the changes of fix and allow.
+tool's access, and changed definitions to trust. It covers every Mantlet that
+uses this state folder, and can make the same changes as fix and allow.
 
 The link that it prints works once. It needs a terminal, so that an agent does
 not get a link and approve its own call.`,

@@ -18,7 +18,7 @@ func demoCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch the proxy judge a sample client's calls",
+		Short: "Watch Mantlet guard sample servers",
 		Long: `Run the real proxy between a sample client and sample servers, in a temporary
 folder that is removed afterwards. Your own config and state are not used.
 

@@ -12,9 +12,9 @@ import (
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say what is wrong and how to mend it",
-		Long: `Check the config, the state folder, what the kernel offers the sandbox, each
-server of this folder, and whether a client reaches any server around Mantlet.
+		Short: "Find what is wrong with the setup, and how to fix it",
+		Long: `Check the config, the state folder, the kernel's support for the sandbox, each
+server of this folder, and whether a client has servers that bypass Mantlet.
 
 Each server is started once as a client would have it, and none of its tools is
 called. Its sandbox is tried out with a probe. Each inspector is asked about a

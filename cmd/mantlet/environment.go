@@ -20,9 +20,9 @@ type environmentFlags struct {
 }
 
 func (f *environmentFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.stateDir, "state-dir", "", "state `folder` (default ~/.local/state/mantlet)")
-	cmd.Flags().StringArrayVar(&f.set, "set-env", nil, "`NAME=VALUE` to use, whatever the environment says")
-	cmd.Flags().StringSliceVar(&f.trusted, "trust-env", nil, "obey variables that widen access: all, or those of these `names`")
+	cmd.Flags().StringVar(&f.stateDir, "state-dir", "", "`folder` for the audit log, logins and other state (default ~/.local/state/mantlet)")
+	cmd.Flags().StringArrayVar(&f.set, "set-env", nil, "set a variable to `NAME=VALUE`, whatever the environment says")
+	cmd.Flags().StringSliceVar(&f.trusted, "trust-env", nil, "obey all variables, or with =`NAMES` only those")
 	cmd.Flags().Lookup("trust-env").NoOptDefVal = environment.All
 }
 

@@ -16,8 +16,9 @@ import (
 func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain SERVER TOOL [JSON]",
-		Short: "Judge one call without making it",
-		Long: `Judge one call without making it. Exits 1 unless the verdict is allow.
+		Short: "Show whether a call would pass, and why, without making it",
+		Long: `Show whether a call would pass, and why, without making it or logging it.
+Exits 1 unless it would be allowed.
 
 TOOL is the server's own name for it. JSON is the arguments, or - for stdin.
 The server is started, to learn the tool's schema and annotations.

@@ -16,11 +16,11 @@ func fixCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fix REF",
 		Short: "Change the config so that one refused call passes",
-		Long: `Show the narrowest change to the config that lets a refused call through, and make
-it after a yes. REF is the reference that the refusal ends with.
+		Long: `Show the smallest change to the config that lets a refused call through, and make
+it if you agree. REF is the reference that the refusal ends with.
 
-The call is judged again under the changed config, which starts its server. It is
-not made. Exits 1 if you decline, or if no change to the config is right.`,
+To test the change, Mantlet starts the server but does not make the call.
+Exits 1 if you decline, or if no setting can allow the call.`,
 		Example: `  mantlet fix 3f9c2ab17e04
   mantlet fix 3f9c2ab17e04 --dry-run`,
 		Args:              arguments(1, 1),
@@ -28,7 +28,7 @@ not made. Exits 1 if you decline, or if no change to the config is right.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return runFix(cmd, args[0], dryRun, plain) },
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show the change; needs no terminal")
-	cmd.Flags().BoolVar(&plain, "plain", false, "declare that the refused argument is no path, URL or SQL, whatever its name suggests")
+	cmd.Flags().BoolVar(&plain, "plain", false, "declare that the refused argument is not a path, URL or SQL, whatever its name suggests")
 	return cmd
 }
 

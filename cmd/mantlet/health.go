@@ -9,9 +9,9 @@ import (
 func healthCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "health [--ready]",
-		Short: "Ask a running mantlet serve whether it is well",
-		Long: `Ask the mantlet serve that has this config and these variables for /healthz.
-It is the health check of an image that has no shell and no curl.`,
+		Short: "Check that mantlet serve is up",
+		Long: `Ask a running "mantlet serve" for /healthz, at the address in the config.
+Use it as the health check in an image that has no shell and no curl.`,
 		Example: "  mantlet health\n  mantlet health --ready --listen 127.0.0.1:8484",
 		Args:    arguments(0, 0),
 	}

@@ -24,7 +24,7 @@ func addCommands(root *cobra.Command) {
 		root.AddCommand(commands...)
 	}
 	add("Set up", demoCommand(), initCommand(), doctorCommand(), uninstallCommand())
-	add("Choose tools", toolsCommand(), standingCommand(config.Allowed), standingCommand(config.Asked), standingCommand(config.Denied))
+	add("Choose tools", toolsCommand(), accessCommand(config.Allowed), accessCommand(config.Asked), accessCommand(config.Denied))
 	add("Understand a refusal", auditCommand(), explainCommand(), fixCommand())
 	add("Approve calls", pendingCommand(), approveCommand(), rejectCommand(), consoleCommand())
 	add("Look after servers", trustCommand(), pinsCommand(), upgradeCommand(), loginCommand(), logoutCommand(), secretCommand())

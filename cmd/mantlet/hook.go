@@ -28,14 +28,15 @@ func hookCommand() *cobra.Command {
 	var script, project string
 	cmd := &cobra.Command{
 		Use:   "hook",
-		Short: "Guard a client's built-in tools, as its hook",
+		Short: "Guard a client's built-in tools; the client runs this",
 		Long: `Judge one call to a built-in tool of Claude Code or Codex, given as JSON on stdin,
 or mask its output. "mantlet init --hooks" has the client run this before and after each such call.
 
 Exits 0 to let the call go on, and 2 to stop it, as it does on any failure.
 A shell can get around it: it is a guard rail, not a sandbox.
 
-Variables that could widen access, MANTLET_CONFIG too, count only with --trust-env.`,
+A repository can set variables for this command. So those that could widen
+access, such as MANTLET_CONFIG, are ignored unless you give --trust-env.`,
 		Example: `  echo '{"cwd": "'$PWD'", "tool_name": "Read", "tool_input": {"file_path": ".env"}}' | mantlet hook`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -75,8 +76,8 @@ Variables that could widen access, MANTLET_CONFIG too, count only with --trust-e
 		},
 	}
 	env.register(cmd)
-	cmd.Flags().StringVar(&script, "run", "", "run this `script` and mask its output, as the hook has Codex do")
-	cmd.Flags().StringVar(&project, "project", "", "the `folder` whose secrets --run masks")
+	cmd.Flags().StringVar(&script, "run", "", "run this `script` and mask secrets in its output; used under Codex")
+	cmd.Flags().StringVar(&project, "project", "", "with --run: the project `folder` whose secrets to mask")
 	return cmd
 }
 

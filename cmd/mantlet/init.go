@@ -37,9 +37,9 @@ The rest of a client's file stays as it is. Each file is backed up, and
 	flags.StringArrayVar(&setup.From, "from", nil, "take the mcpServers of another client's JSON `file`")
 	flags.BoolVar(&setup.Repository, "repo", false, "also take the servers in this repository's .mcp.json")
 	flags.BoolVar(&setup.Hooks, "hooks", false, "also guard the clients' built-in tools with mantlet hook")
-	flags.BoolVar(&setup.Keyring, "keyring", false, "also move the tokens that are written out in the config to the system's keyring")
-	yes := flags.BoolP("yes", "y", false, "ask nothing; without --allow, start no server and allow nothing new")
-	allow := flags.String("allow", "", "the `choice` of tools for each new server: recommended, all, read-only or none")
+	flags.BoolVar(&setup.Keyring, "keyring", false, "also move plain-text tokens from the config to the system's keyring")
+	yes := flags.BoolP("yes", "y", false, "do not ask; without --allow, this starts no server and allows no new tool")
+	allow := flags.String("allow", "", "which `tools` to allow on each new server: recommended, all, read-only or none")
 	dryRun := flags.Bool("dry-run", false, "show the diff and change nothing")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		setup.Client, err = client()

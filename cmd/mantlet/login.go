@@ -24,7 +24,7 @@ func loginCommand() *cobra.Command {
 		Use:   "login SERVER",
 		Short: "Log in to a remote server with OAuth",
 		Long: `Log in to a remote server in your browser. Mantlet keeps the tokens and refreshes
-them. A proxy that is running takes up the login with no restart.
+them. A running Mantlet needs no restart.
 
 Exits 1 if the login fails, or the server does not accept it.`,
 		Example:           "  mantlet login linear\n  mantlet login linear --scope issues:write\n  mantlet login linear --no-browser --no-keyring",
@@ -33,7 +33,7 @@ Exits 1 if the login fails, or the server does not accept it.`,
 	}
 	var req login.Request
 	cmd.Flags().StringSliceVar(&req.Added, "scope", nil, "`scopes` to ask for besides the usual ones")
-	cmd.Flags().BoolVar(&req.NoKeyring, "no-keyring", false, "keep the tokens in a 0600 file, with no key in the system keyring")
+	cmd.Flags().BoolVar(&req.NoKeyring, "no-keyring", false, "keep the tokens in a file that only you can read, without the system's keyring")
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address to open")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		env, err := config.ReadEnv()

@@ -58,9 +58,10 @@ func rootCommand() *cobra.Command {
 		Use:   "mantlet",
 		Short: "The one MCP server that your coding agent is given",
 		Long: `Mantlet wraps your real MCP servers. It hides every tool until you list it,
-judges each call with Rego as it runs, and keeps an audit log.
+checks each call and its result, and keeps an audit log.
 
-Exit status: 0 fine, 1 a finding (denied, failed, broken chain), 2 usage or config.`,
+Exit status: 0 if all is well, 1 for a bad result such as a failed test,
+2 if the command cannot do its work.`,
 		Example: `  mantlet demo
   mantlet init --hooks
   mantlet run --allow 'read_*' -- npx -y @modelcontextprotocol/server-filesystem .

@@ -17,8 +17,8 @@ func pendingCommand() *cobra.Command {
 		Use:   "pending [ID]",
 		Short: "List the calls that wait for approval",
 		Long: `List the calls that wait for "mantlet approve" or "mantlet reject", in every
-Mantlet that uses this state store. With an ID, show that call with nothing
-left out, also if it is a client's form that asks about it.`,
+Mantlet that shares this state. With an ID, show that call in full, even if
+your client is the one asking you about it.`,
 		Example:           "  mantlet pending\n  mantlet pending 3f9a1c07b2e4",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: completePending,

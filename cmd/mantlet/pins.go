@@ -11,10 +11,10 @@ import (
 func pinsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pins [SERVER...]",
-		Short: "Export the pinned definitions to a file that a team can review",
-		Long: `Start the servers and print the pinned definitions of their listed tools and
-prompts, and their instructions. With "pins: FILE" in the config, Mantlet holds
-the servers to that file and never writes it.
+		Short: "Export the trusted definitions for a team to review",
+		Long: `Mantlet remembers ("pins") each server's tools, prompts and instructions when it
+first sees them. This starts the servers and prints those pins. With "pins: FILE"
+in the config, Mantlet trusts only what that file has, and never writes it.
 
 --offered exports what the servers offer now in place of what is pinned. That is
 how a change to a pins file is put up for review.`,

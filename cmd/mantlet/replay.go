@@ -15,7 +15,7 @@ import (
 func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay FILE...",
-		Short: "Run recorded calls against today's config, with no servers",
+		Short: "Try today's config on recorded calls",
 		Long: `Run the calls in transcripts made by "mantlet run --record" through today's config
 and policy. The recording stands in for the servers and for this machine: nothing
 is started and nothing is stored. Exits 1 if a verdict or a result now differs.`,
@@ -27,7 +27,7 @@ is started and nothing is stored. Exits 1 if a verdict or a result now differs.`
 	}
 	update := cmd.Flags().Bool("update", false, "accept the differences, and write them into the files")
 	allow := cmd.Flags().StringSlice("allow", nil, "`tools` to allow, for a recording of a wrapped server")
-	bundles := cmd.Flags().StringArray("bundle", nil, "a folder or .tar.gz at `PATH` to use in the place of the live bundle; once for each")
+	bundles := cmd.Flags().StringArray("bundle", nil, "use the folder or .tar.gz at `PATH` instead of a policy bundle; repeat it for each bundle")
 	cmd.MarkFlagsMutuallyExclusive("allow", "bundle")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {

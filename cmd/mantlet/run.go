@@ -11,12 +11,13 @@ func runCommand() *cobra.Command {
 	var env environmentFlags
 	cmd := &cobra.Command{
 		Use:   "run [--allow TOOLS -- COMMAND...]",
-		Short: "Run the proxy on stdio",
-		Long: `Run the proxy on stdio. This is the command to give Claude Code or Codex.
+		Short: "Serve one client on stdio",
+		Long: `Serve one client on stdio. This is the command to give Claude Code or Codex.
 
 With a command after --, wrap that one server with no config and no prefix.
 
-Variables that could widen access, MANTLET_CONFIG too, count only with --trust-env.`,
+A repository can set variables for this command. So those that could widen
+access, such as MANTLET_CONFIG, are ignored unless you give --trust-env.`,
 		Example: `  claude mcp add --scope user mantlet -- mantlet run
   mantlet run --config team.yaml --record session.jsonl
   mantlet run --allow 'read_*,list_*' -- npx -y @modelcontextprotocol/server-filesystem .

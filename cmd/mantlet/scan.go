@@ -15,10 +15,10 @@ import (
 func scanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan [DIR]",
-		Short: "List a folder's symlinks, and the paths that leave its plugin manifests",
+		Short: "Find risky links and settings in a repository",
 		Long: `List every symlink in DIR with its resolved target and verdict, and every path that
 a plugin or marketplace manifest names outside its own folder. Also list each
-project setting that steers Mantlet by a variable, or switches hooks off. No config is needed.
+project setting that sets a variable for Mantlet, or switches hooks off. No config is needed.
 
 Any verdict but "inside" is a finding, unless scan.except in the config gives a reason.`,
 		Example: "  mantlet scan\n  mantlet scan --base origin/main --sarif > mantlet.sarif\n  mantlet scan --accept",
@@ -28,7 +28,7 @@ Any verdict but "inside" is a finding, unless scan.except in the config gives a 
 		},
 	}
 	asJSON, asSARIF := jsonFlag(cmd), cmd.Flags().Bool("sarif", false, "print the findings as SARIF 2.1.0")
-	base := cmd.Flags().String("base", "", "keep to what was added since this branch left `REF`")
+	base := cmd.Flags().String("base", "", "show only what was added since this branch left `REF`")
 	accept := cmd.Flags().Bool("accept", false, `accept these links for "triage: required"; needs a terminal`)
 	cmd.MarkFlagsMutuallyExclusive("json", "sarif", "accept")
 	cmd.MarkFlagsMutuallyExclusive("base", "accept")

@@ -17,11 +17,11 @@ func serveCommand() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve [--listen ADDR] [--allow TOOLS -- COMMAND...]",
-		Short: "Run the proxy on streamable HTTP",
-		Long: `Run the proxy on streamable HTTP at /mcp, with /healthz, /readyz and /metrics.
+		Short: "Serve clients on streamable HTTP",
+		Long: `Serve clients on streamable HTTP at /mcp, with /healthz, /readyz and /metrics.
 
 With auth in the config it asks for a bearer token, and approvers find the
-console at /console/. Without, it listens only on loopback.
+console at /console/. Without auth, it listens only on loopback.
 
 On SIGTERM or Ctrl-C it takes no new calls, and gives the open ones 25 seconds.
 A second Ctrl-C stops it at once.`,

@@ -25,10 +25,10 @@ type serveFlags struct {
 }
 
 func (f *serveFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.allow, "allow", nil, "`tools` of the wrapped server to allow; * matches any run of characters")
-	cmd.Flags().StringArrayVar(&f.env, "env", nil, "`NAME` or NAME=VALUE to hand to the wrapped server")
-	cmd.Flags().StringVar(&f.record, "record", "", "add a transcript to this `file`, for mantlet replay")
-	cmd.Flags().BoolVar(&f.pin, "pin", true, "hold the wrapped server to the definitions first seen")
+	cmd.Flags().StringSliceVar(&f.allow, "allow", nil, "`tools` of the wrapped server to allow; * matches any characters")
+	cmd.Flags().StringArrayVar(&f.env, "env", nil, "pass the variable `NAME`, or NAME=VALUE, to the wrapped server")
+	cmd.Flags().StringVar(&f.record, "record", "", "record the calls in this `file`, for mantlet replay")
+	cmd.Flags().BoolVar(&f.pin, "pin", true, "refuse the wrapped server's tools if their definitions change; --pin=false turns this off")
 	cmd.Flags().SetInterspersed(false)
 }
 

@@ -11,7 +11,7 @@ import (
 func testCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "test",
-		Short:   "Run the Rego tests",
+		Short:   "Run the tests of your Rego rules",
 		Long:    "Run the tests in the config's policy files, and those of the built-in rules. Exits 1 if one fails.",
 		Example: "  mantlet test\n  mantlet test --config team.yaml --json",
 		Args:    arguments(0, 0),

@@ -21,7 +21,7 @@ It changes no file, and the token is kept nowhere.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	groups := cmd.Flags().StringSlice("groups", nil, "the principal's `groups`")
+	groups := cmd.Flags().StringSlice("groups", nil, "the `groups` of whoever holds the token")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := config.CheckTokenID(args[0]); err != nil {

@@ -18,14 +18,15 @@ import (
 func toolsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tools [SERVER...]",
-		Short: "List every tool of the servers, with its standing",
-		Long: `Start the servers and list every tool that they have, with its standing:
+		Short: "List every tool, and whether the agent may use it",
+		Long: `Start the servers and list every tool that they have, with its access:
 
-  allow, ask   a client sees it
+  allow        the agent may call it
+  ask          the agent may call it once a person approves
   deny         the deny list names it
   unlisted     no list names it
   hidden       it is listed, and policy or a name collision hides it
-  changed      its definition is not the pinned one; see mantlet trust
+  changed      its definition differs from the one you trusted; see mantlet trust
   new          it appeared later and only a pattern lists it; see mantlet trust
   malformed    its definition is broken
 
@@ -57,7 +58,7 @@ Exits 1 if a server could not be listed.`,
 func printTools(cmd *cobra.Command, servers []proxy.ServerTools) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	if slices.ContainsFunc(servers, func(s proxy.ServerTools) bool { return len(s.Tools) > 0 }) {
-		fmt.Fprintln(table, "SERVER\tTOOL\tSTANDING\tABOUT")
+		fmt.Fprintln(table, "SERVER\tTOOL\tACCESS\tABOUT")
 	}
 	for _, s := range servers {
 		for _, t := range s.Tools {

@@ -20,11 +20,11 @@ import (
 func trustCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "trust SERVER [TOOL]",
-		Short: "Review a server's changed and new definitions, and accept them",
-		Long: `Show how a server's tools, prompts and instructions differ from the pinned ones,
-and ask whether to pin the new ones. A running Mantlet needs no restart.
+		Short: "Review and accept a server's changed or new definitions",
+		Long: `Show how a server's tools, prompts and instructions differ from those you trusted,
+and ask whether to accept the new ones. A running Mantlet needs no restart.
 
-It shows what a Mantlet was last offered, and starts the server if that is nothing.
+It shows the changes that Mantlet last saw. If there are none, it starts the server to look.
 The server of "mantlet run -- COMMAND" is named "server".
 
 It needs a terminal. Exits 1 if a change is left untrusted.`,

@@ -9,7 +9,7 @@ import (
 func uninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Give the clients back the servers that init took",
+		Short: "Undo init, and give the clients their servers back",
 		Long: `Undo what "mantlet init" did to the clients' files. A file that has not changed
 since comes back byte for byte. Any other gets its servers back and keeps the
 later changes. Mantlet's own config, state and backups stay.`,

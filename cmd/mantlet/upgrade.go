@@ -17,13 +17,13 @@ import (
 func upgradeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "upgrade [SERVER | -- COMMAND...]",
-		Short: "Move a server to its newest version, after showing what changes in its tools",
-		Long: `A server of npx, uvx or docker run stays in the version that it had at first sight.
-This starts the newest one, shows what changes in the listed tools, and after a yes
-moves the version and the pins together. A running Mantlet needs no restart.
+		Short: "Review a server's newest version, and move to it",
+		Long: `Mantlet keeps a server that npx, uvx or docker run starts at the version it first saw.
+This starts the newest version and shows how its tools differ. If you agree, Mantlet
+uses that version and trusts its tools. A running Mantlet needs no restart.
 
-With no name it goes through all servers. A command after -- is that of
-"mantlet run -- COMMAND". It needs a terminal. Exits 1 if a server is left behind.`,
+With no name it goes through all servers. For a server of "mantlet run -- COMMAND",
+give the same command. It needs a terminal. Exits 1 if a server keeps an older version.`,
 		Example:           "  mantlet upgrade\n  mantlet upgrade playwright --diff",
 		ValidArgsFunction: completeServer,
 	}

@@ -13,7 +13,7 @@ import (
 func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "version",
-		Short:   "Print the version and the protocols it speaks",
+		Short:   "Print the version, and the MCP versions supported",
 		Example: "  mantlet version --json",
 		Args:    arguments(0, 0),
 	}
