@@ -47,6 +47,11 @@ func TestDoctorFindsOutWhetherTheHookRuns(t *testing.T) {
 	h.write(".claude/settings.json", settings("*", line, ""))
 	output, _ := h.mantlet("doctor")
 	wantContains(t, output, "ok       hook Claude Code")
+	// The trial is no call of the user's, and a tool's input cannot pass for one.
+	output, _ = h.mantlet("audit")
+	wantContains(t, output, "no decisions to show")
+	h.hook(`{"cwd":` + string(quote(h.work)) + `,"tool_name":"Bash","tool_input":{"command":"mantlet reject 1","mantlet_trial":true}}`)
+	wantEqual(t, h.lastDecision().text("rule"), "hook.reserved")
 }
 
 func TestInitUpgradesWhatTheFirstReleaseWrote(t *testing.T) {

@@ -174,6 +174,9 @@ func (p *Proxy) refuseBuiltin(ctx context.Context, c *guard.Call, refusal *guard
 		refusal.Kind, refusal.ForUser = guard.Denied, nil
 		refusal.Remedy = "It needs a person's approval, which this client cannot ask for as it is run, so leave it to the user"
 	}
+	if c.Builtin.Trial {
+		return "", Denied(refusal.Error())
+	}
 	err = p.openAudit()
 	if err == nil {
 		err = c.RecordDecision(ctx, refusal)

@@ -39,6 +39,8 @@ type Call struct {
 	Shell *shell.Reading
 	// Transcript is the file in which the client keeps this conversation.
 	Transcript string
+	// Trial says that `mantlet doctor` has made the call up. It is no part of the tool's input, so a model cannot set it.
+	Trial bool
 	// bypassing says that the user has told the client to skip its own questions.
 	bypassing bool
 }
@@ -51,6 +53,9 @@ const (
 	CommandFailed = "CommandFailed"
 	CommandRuns   = "CommandRuns"
 )
+
+// TrialKey is the member of a payload that sets [Call.Trial].
+const TrialKey = "mantlet_trial"
 
 // The clients.
 const (
@@ -80,7 +85,7 @@ func Parse(payload []byte, env func(string) string) (*Call, error) {
 	c := &Call{
 		Event: cmp.Or(p.Text("hook_event_name"), Before), Session: p.Text("session_id"), ID: p.Text("tool_use_id"), Dir: p.Text("cwd"),
 		Tool: p.Text("tool_name"), Args: p.Object("tool_input"), Output: p.Get("tool_response"), Transcript: p.Text("transcript_path"),
-		bypassing: p.Text("permission_mode") == "bypassPermissions",
+		Trial: p.True(TrialKey), bypassing: p.Text("permission_mode") == "bypassPermissions",
 	}
 	// Claude Code's cwd follows its shell's cd.
 	c.Project = c.Dir

@@ -201,7 +201,7 @@ func (r *reader) tryHook(ctx context.Context, h installedHook) string {
 		shell = r.codexShell()
 	}
 	payload, _ := json.Marshal(map[string]any{
-		"hook_event_name": "PreToolUse", "cwd": r.Dir, "tool_name": "Bash",
+		"hook_event_name": "PreToolUse", "cwd": r.Dir, "tool_name": "Bash", hook.TrialKey: true,
 		"tool_input": map[string]string{"command": trialCommand + " trial-by-doctor"},
 	})
 	ctx, cancel := context.WithTimeout(ctx, hook.ClientTimeout*time.Second)
