@@ -323,3 +323,22 @@ func TestCheckAndDoctorShowWhatIsManaged(t *testing.T) {
 	out, _ := h.mantlet("check")
 	wantContains(t, out, "reads input.server, which a user can rename")
 }
+
+func TestInitLeavesAServerThatTheManagedFileBars(t *testing.T) {
+	t.Parallel()
+	h := newMachine(t)
+	h.manage("servers: {shop: {command: shop-mcp}}")
+	h.configure("")
+	client := h.write(".claude.json", `{"mcpServers": {"listed": {"command": "shop-mcp"}, "other": {"command": "other-mcp"}}}`)
+	out, status := h.mantlet("init", "--yes")
+	wantEqual(t, status, 0)
+	wantContains(t, out, "other stays in "+client, "/etc/mantlet/managed.yaml does not list its program")
+	for path, names := range map[string][2]string{client: {"other-mcp", "shop-mcp"}, h.config: {"shop-mcp", "other-mcp"}} {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		wantContains(t, string(text), names[0])
+		wantLacks(t, string(text), names[1])
+	}
+	out, _ = h.mantlet("doctor")
+	wantContains(t, out, `it reaches server "other" around Mantlet`, "ask your administrator to list it")
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/clients"
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
@@ -27,7 +28,7 @@ It changes no file, and the token is kept nowhere.`,
 		if err := config.CheckTokenID(args[0]); err != nil {
 			return err
 		}
-		token := "mantlet_" + rand.Text()
+		token := clients.TokenPrefix + rand.Text()
 		hash, names := fmt.Sprintf("%x", sha256.Sum256([]byte(token))), append([]string{}, splitNames(*groups)...)
 		if *asJSON {
 			return printJSON(cmd, map[string]any{"token": token, "id": args[0], "groups": names, "sha256": hash})

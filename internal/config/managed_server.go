@@ -41,6 +41,29 @@ func (d *decoder) managedServer(e entry) *Server {
 // steering matches the variables that have a command run other code than it names.
 var steering = lazyregexp.New(`(?i)^(PATH|PATHEXT|HOME|USERPROFILE|XDG_CONFIG_HOME|ENV|BASH_ENV|NODE_OPTIONS|NODE_PATH|PYTHON(PATH|HOME|STARTUP)|(_JAVA|JAVA_TOOL|JDK_JAVA)_OPTIONS|(LD|DYLD|NPM_CONFIG|UV|PIP|DOCKER)_.*)$`)
 
+// Bars says what m does that keeps s, which is expanded, from being started, or "".
+func (m *Managed) Bars(s *Server) string {
+	switch listed := slices.ContainsFunc(m.Servers, s.runsAs); {
+	case !listed && m.OnlyServers && !s.Embedded():
+		return "does not list its program or URL"
+	case !listed && slices.ContainsFunc(m.Servers, func(other *Server) bool { return other.Name == s.Name }):
+		return "gives that name to another program or URL"
+	case !listed || !m.OnlyServers:
+		return ""
+	}
+	for name := range s.Env {
+		if steering().MatchString(name) {
+			return "lists its program, and its `env` has a variable such as PATH, HOME or NODE_OPTIONS, by which another could run"
+		}
+	}
+	for name := range s.Headers {
+		if strings.EqualFold(name, "Host") {
+			return "lists its URL, and its `headers` have a Host, by which another server could answer"
+		}
+	}
+	return ""
+}
+
 // hold returns a copy of one of the user's servers as m has it.
 func (m *Managed) hold(written *Server, lookup func(string) (string, bool)) *Server {
 	s := *written
@@ -50,26 +73,12 @@ func (m *Managed) hold(written *Server, lookup func(string) (string, bool)) *Ser
 		s.barred = err
 		return &s
 	}
-	bar := func(why string) {
+	if why := m.Bars(x); why != "" {
 		s.barred = fmt.Errorf("server %q is not started: the managed file %s %s\nhint: `mantlet check` shows the servers that it lists; an administrator can add this one", s.Name, m.Path, why)
 	}
 	known := newServer(s.Name)
 	if i := slices.IndexFunc(m.Servers, x.runsAs); i >= 0 {
 		*known, s.ManagedName = *m.Servers[i], m.Servers[i].Name
-	} else if m.OnlyServers && !s.Embedded() {
-		bar("does not list its program or URL")
-	} else if slices.ContainsFunc(m.Servers, func(other *Server) bool { return other.Name == s.Name }) {
-		bar("gives that name to another program or URL")
-	}
-	for name := range x.Env {
-		if m.OnlyServers && s.ManagedName != "" && steering().MatchString(name) {
-			bar("lists its program, and its `env` has a variable such as PATH, HOME or NODE_OPTIONS, by which another could run")
-		}
-	}
-	for name := range x.Headers {
-		if m.OnlyServers && s.ManagedName != "" && strings.EqualFold(name, "Host") {
-			bar("lists its URL, and its `headers` have a Host, by which another server could answer")
-		}
 	}
 	s.Pin = s.Pin || m.Pins != ""
 	if len(m.Protect)+len(m.Hosts.Deny)+len(m.Policy)+len(m.Bundles) == 0 && m.Hosts.Allow == nil {

@@ -3,12 +3,16 @@ package clients
 import (
 	"cmp"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/internal/config/machine"
 )
 
 // A matcher is an item of deniedMcpServers or allowedMcpServers.
@@ -61,6 +65,27 @@ func (r *reader) claudeForbids(s *server, more ...*file) *file {
 		return nil
 	}
 	return decider(files, "allowedMcpServers")
+}
+
+// barred says why Mantlet's own managed file would keep it from starting s, or "". A file that does not load is for `mantlet check` to report.
+func (m Machine) barred(s *server) string {
+	path := machine.ManagedFile()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	managed, err := config.ParseManaged(path, text, machine.AccountHome())
+	if err != nil {
+		return ""
+	}
+	launch := &config.Server{Name: s.name, Command: m.expand(s.Command), URL: m.expand(s.URL), Env: s.Env, Headers: s.Headers}
+	for _, arg := range s.Args {
+		launch.Args = append(launch.Args, m.expand(arg))
+	}
+	if why := managed.Bars(launch); why != "" {
+		return "Mantlet would not start it, as the managed file " + path + " " + why + "; remove it, or ask your administrator to list it"
+	}
+	return ""
 }
 
 // expand fills in the references in text, as Claude Code does before it compares.

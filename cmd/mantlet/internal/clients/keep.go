@@ -26,6 +26,7 @@ func (p *Plan) holdBack(servers []*server) {
 		if s.guarded || s.stays != "" {
 			continue
 		}
+		s.stays = p.barred(s)
 		if f := p.claudeForbids(s); f != nil && claudeShares && !userRulesHold && s.file.client != Claude {
 			s.stays = f.path + " forbids it to Claude Code, which would get it through Mantlet"
 		}

@@ -34,6 +34,10 @@ func (c *checker) checkClients(_ context.Context) {
 	}
 	c.addEach(warning, "", err)
 	for _, d := range direct {
+		if d.Shared {
+			c.add(fine, d.Client, fmt.Sprintf("it reaches server %q with the token of a shared Mantlet endpoint, whose rules apply in the place of this machine's", d.Name))
+			continue
+		}
 		c.add(warning, d.Client, fmt.Sprintf("it reaches server %q around Mantlet, unguarded, by %s\nhint: %s", d.Name, d.File, d.Fix))
 	}
 	if err == nil && len(direct) == 0 {
