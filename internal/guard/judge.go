@@ -122,6 +122,16 @@ func (j Judge) Decide(ctx context.Context, in policy.Input) (strictest policy.De
 	return strictest, wouldDeny, err
 }
 
+// Refuses reports whether policy would deny a call of a tool, or hide that tool. It does so too if policy fails.
+func (j Judge) Refuses(ctx context.Context, call policy.Input) bool {
+	if decision, _, err := j.Decide(ctx, call); err != nil || decision.Verdict == policy.Deny {
+		return true
+	}
+	call.Method, call.Args, call.Paths = string(mcp.MethodToolsList), nil, nil
+	hidden, _, err := j.hide(ctx, call)
+	return err != nil || len(hidden.Reasons) > 0
+}
+
 // JudgeResult returns mantlet.result's strictest ruling.
 func (j Judge) JudgeResult(ctx context.Context, in policy.Input) (strictest policy.Ruling, _ error) {
 	err := j.evaluate(ctx, in, func(ctx context.Context, engine *policy.Engine, in *policy.Input) (bool, error) {

@@ -3,15 +3,17 @@ package approval
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/internal/catalog"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
@@ -102,6 +104,8 @@ func (w *Rewrite) compare(ctx context.Context, c *guard.Call, maskedArgs wire.Ob
 	return nil
 }
 
+var errUnreadable = errors.New("the agent may not read that file")
+
 // targetOf reads the one file that c writes, if its caller would be let read it.
 func targetOf(ctx context.Context, c *guard.Call) (text string, exists bool, _ error) {
 	// The others are only mentioned in its text.
@@ -111,10 +115,12 @@ func targetOf(ctx context.Context, c *guard.Call) (text string, exists bool, _ e
 		return "", false, errors.New("the call does not name exactly one file")
 	case c.Target.Server.IsRemote():
 		return "", false, errors.New("the file is on another machine")
-	case !mayRead(ctx, c, paths):
-		return "", false, errors.New("the agent may not read that file")
 	case paths[0].Kind == string(pathguard.Missing):
 		return "", false, nil
+	}
+	reads := readsOf(c, paths)
+	if reads == nil || slices.ContainsFunc(reads, func(in policy.Input) bool { return c.Refuses(ctx, in) }) {
+		return "", true, errUnreadable
 	}
 	file := c.Rewrites(c)
 	switch {
@@ -124,26 +130,36 @@ func targetOf(ctx context.Context, c *guard.Call) (text string, exists bool, _ e
 		return "", true, fmt.Errorf("the file is larger than %d MB", maxFile>>20)
 	}
 	data, err := file.Stamp.Read(file.Path)
-	if err == nil && (!utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0) {
-		err = errors.New("the file is not UTF-8 text")
+	if err != nil {
+		return "", true, err
+	} else if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", true, errors.New("the file is not UTF-8 text")
 	}
-	return string(data), true, err
+	result := wire.Marshal(mcp.NewToolResultStructured(map[string]string{"content": string(data)}, string(data)))
+	for _, in := range reads {
+		in.Result = json.RawMessage(result)
+		if ruling, err := c.JudgeResult(ctx, in); err != nil || ruling.Deny != nil || ruling.Replace != nil {
+			return "", true, errUnreadable
+		}
+	}
+	return string(data), true, nil
 }
 
-// mayRead asks policy about a read of paths. That the lists lack a tool for it says nothing about the file.
-func mayRead(ctx context.Context, c *guard.Call, paths []policy.Path) bool {
+// readsOf returns what policy would be told of a read of paths, by each tool that the lists have for that.
+func readsOf(c *guard.Call, paths []policy.Path) (reads []policy.Input) {
 	in := c.Input
 	in.Args, in.Annotations = map[string]any{"path": in.Args["path"]}, map[string]any{"readOnlyHint": true}
-	in.Settings.Standing, in.Secrets, in.Paths = string(config.Allowed), nil, slices.Clone(paths)
+	in.Secrets, in.Paths = nil, slices.Clone(paths)
 	for i := range in.Paths {
 		in.Paths[i].Access, in.Paths[i].MayAsk = string(pathguard.Read), false
 	}
-	for _, in.Tool = range readers {
-		if decision, wouldDeny, err := c.Decide(ctx, in); err != nil || decision.Verdict == policy.Deny || len(wouldDeny) > 0 {
-			return false
+	for _, tool := range readers {
+		if s := c.Target.Server; s.Admits(catalog.Tools, tool) {
+			in.Tool, in.Labels, in.Settings.Standing = tool, s.Tool(tool).Labels, string(s.Access(catalog.Tools, tool))
+			reads = append(reads, in)
 		}
 	}
-	return true
+	return reads
 }
 
 func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }

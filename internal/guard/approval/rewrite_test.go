@@ -1,6 +1,7 @@
 package approval_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,12 @@ deny contains "pay is private" if {
 deny contains "staff is private" if [input.tool, input.args.path] == ["read_text_file", "staff.txt"]
 `
 
+// Each rig has one file of policy, which a case's name chooses.
+var otherPolicies = map[string]string{
+	"policy hides the reader": "package mantlet.list\n\nhide contains \"no\" if input.tool == \"read_text_file\"\n",
+	"policy withholds it":     "package mantlet.result\n\ndeny contains \"no\" if contains(input.result.content[0].text, \"two\")\n",
+}
+
 func TestAWaitingWriteIsADiff(t *testing.T) {
 	password := "Winter!" + "2026#shop"
 	write := func(file, content string) string { return fmt.Sprintf(`{"path":%q,"content":%q}`, file, content) }
@@ -50,13 +57,16 @@ func TestAWaitingWriteIsADiff(t *testing.T) {
 		"no change":                {"", write("a.txt", "one\ntwo\none\n"), "", "would change"},
 		"policy closes the path":   {"", write("pay.txt", "x"), "", "may not read"},
 		"policy closes the reader": {"", write("staff.txt", "x"), "", "may not read"},
+		"policy hides the reader":  {"", write("a.txt", "x"), "", "may not read"},
+		"policy withholds it":      {"", write("a.txt", "x"), "", "may not read"},
+		"the lists deny reading":   {`deny: ["read_*"]`, write("a.txt", "x"), "", "may not read"},
 		"on another machine":       {"remote: {root: /srv}", write("/srv/a.txt", "x"), "", "another machine"},
 		"no text":                  {"", write("a.bin", "x"), "", "not UTF-8"},
 		"a large file":             {"", write("large.txt", "x"), "", "larger than"},
 		"a large change":           {"", write("a.txt", strings.Repeat("line\n", 30_000)), "", "longer than"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := guardtest.New(t, guardtest.Config(`preset: filesystem, ask: ["*"], `+c.settings), noReadingPay)
+			r := guardtest.New(t, guardtest.Config(`preset: filesystem, ask: ["*"], `+c.settings), cmp.Or(otherPolicies[name], noReadingPay))
 			r.Server("s").Offer(catalog.Tools, "write_file", "edit_file")
 			r.Use(args.Guard{}, &path.Guard{}, approval.New(r.Log))
 			r.Caller.Capabilities = wire.Empty.WithObject("elicitation", wire.Empty)
