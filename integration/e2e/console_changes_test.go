@@ -3,12 +3,16 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	mcpclient "github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/mcp"
 )
 
 const changesConfig = `version: 1
@@ -48,7 +52,7 @@ deny contains "it is under embargo" if input.args.path == "embargo.txt"
 // A desk is a console in a browser, beside a client of the filesystem server and of a server for SQL and commands.
 type desk struct {
 	*tab
-	call func(tool string, args map[string]any) <-chan string
+	client *mcpclient.Client
 }
 
 func newDesk(t *testing.T) desk {
@@ -66,7 +70,11 @@ func newDesk(t *testing.T) desk {
 	link, _ := p.console()
 	b := p.newTab()
 	b.do(`page.goto(`+p.json(link)+`)`, `see("No call is waiting")`)
-	return desk{b, func(tool string, args map[string]any) <-chan string { return callLater(t, client, tool, args) }}
+	return desk{b, client}
+}
+
+func (d desk) call(tool string, args map[string]any) <-chan string {
+	return callLater(d.t, d.client, tool, args)
 }
 
 func (d desk) press(name string) {
@@ -135,6 +143,28 @@ func TestConsoleShowsWhatACallWouldDo(t *testing.T) {
 	d.want(`faults`, "")
 }
 
+func TestConsoleGivesNoCallTheClickForOneThatIsCancelled(t *testing.T) {
+	d := newDesk(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go func() {
+		_, _ = d.client.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "ops__run", Arguments: map[string]any{"line": "ls"}}})
+	}()
+	d.do(`card("ops run").waitFor()`)
+	d.call("ops__query", map[string]any{"sql": "SELECT 1"})
+	d.do(`card("ops query").waitFor()`, `page.setViewportSize({width: 1360, height: 2000})`, `settled(button("Approve once").last())`, `page.evaluate(() => {
+		const { x, y } = document.querySelector("#waiting .primary").getBoundingClientRect();
+		new MutationObserver((_, once) => {
+			once.disconnect();
+			const under = document.elementFromPoint(x + 5, y + 5);
+			under.click();
+			window.late = [under.textContent, under.closest("article").ariaBusy ?? "ignored"];
+		}).observe(document.getElementById("waiting"), {childList: true});
+	})`)
+	cancel()
+	d.want(`page.waitForFunction(() => window.late).then((late) => late.jsonValue())`, "Approve once,ignored")
+}
+
 func TestConsoleChangesTheConfig(t *testing.T) {
 	d := newDesk(t)
 	added := `page.getByRole("dialog").locator("ins").allTextContents()`
@@ -188,7 +218,10 @@ func TestConsoleChangesTheConfig(t *testing.T) {
 		`page.getByLabel("Change the access of search_files").selectOption("deny")`, `see("Set fs search_files to deny")`)
 	wantText(t, d.do(added), `deny: ["list_*", `)
 	d.press("Make this change")
-	d.do(`page.getByRole("row", {name: /^search_files deny/}).waitFor()`)
+	d.do(`page.getByRole("row", {name: /^search_files deny/}).waitFor()`, `page.getByLabel("Search the tools").fill("fs__search_files")`)
+	d.want(`page.locator(".tools tbody tr").count()`, "1")
+	d.command("ask", "fs", "search_files", "--config", d.path(configFile))
+	d.do(`page.getByRole("row", {name: /^search_files ask/}).waitFor()`, `page.getByLabel("Search the tools").blur()`)
 
 	t.Log("a team's config is not changed from here")
 	d.do(`page.keyboard.press("1")`, `page.getByRole("row", {name: /deny.*create_directory/}).getByRole("button", {name: "Show a fix"}).waitFor()`)
@@ -230,7 +263,7 @@ func TestConsoleSearch(t *testing.T) {
 	}
 	<-d.call("fs__search_files", map[string]any{"path": ".", "pattern": "*.go"})
 	d.do(`page.getByRole("row", {name: /search_files/}).getByRole("button").click()`)
-	ref := strings.TrimPrefix(d.do(`page.locator("#dialog-title").innerText()`), "Call ")
+	ref := strings.TrimPrefix(d.do(`page.locator("#dialog-title").innerText()`), "Reference ")
 	d.do(`button("Close").click()`)
 	search := func(text string, want ...string) {
 		t.Helper()
@@ -250,6 +283,7 @@ func TestConsoleSearch(t *testing.T) {
 	t.Log("a reference is found outside the period too")
 	d.do(`page.getByLabel("Period").selectOption("")`, `page.getByLabel("From").fill("2001-01-01T00:00")`, `page.getByLabel("Until").fill("2001-01-02T00:00")`)
 	search(strings.ToUpper(ref), "*.go")
+	d.want(`page.locator("#chart .times span").last().innerText()`, "Jan 2, 00:00")
 	d.thumbs()
 	d.want(`faults`, "")
 }

@@ -15,7 +15,7 @@ const savedName = "mantlet-search";
 
 export function showRecords(ref) {
   const pairs = (members) => h("dl.pairs", members.map(([name, value]) => [h("dt", name), h("dd", h("code", value))]));
-  openDialog(`Call ${ref}`, "Reading the log…", async () => h("div", (await api(`audit/${encodeURIComponent(ref)}`)).map(pairs)));
+  openDialog(`Reference ${ref}`, "Reading the log…", async () => h("div", (await api(`audit/${encodeURIComponent(ref)}`)).map(pairs)));
 }
 
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
@@ -54,7 +54,7 @@ function render({ rows, older, columns, servers, missing }, query) {
 
   const totals = Object.fromEntries(verdicts.map((verdict) => [verdict, columns.reduce((sum, column) => sum + column[verdict], 0)]));
   for (const tile of tiles) tile.firstChild.textContent = totals[tile.value].toLocaleString();
-  drawChart(byId("chart"), columns, query.verdict);
+  drawChart(byId("chart"), columns, query);
 
   const body = byId("log").tBodies[0];
   reconcile(body, rows, (one) => one.time + one.ref + one.verdict + one.rule, row);
@@ -112,7 +112,10 @@ function setPaused(paused) {
 }
 
 let typing;
-filters.oninput = () => {
+filters.oninput = ({ target }) => {
+  const { period, since } = filters.elements;
+  // A range starts as the last hour, on the local clock.
+  if (target === period && !period.value && !since.value) since.value = new Date(Date.now() - (60 + new Date().getTimezoneOffset()) * 60e3).toISOString().slice(0, 16);
   clearTimeout(typing);
   pages = [];
   typing = setTimeout(() => setPaused(false), 200);

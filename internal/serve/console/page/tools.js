@@ -9,7 +9,7 @@ let surveys = 0;
 let surveying = false;
 let occasion;
 
-const byLists = { deny: "A client does not see it: the deny list names it.", unlisted: "A client does not see it: no list names it." };
+const byLists = { deny: "Hidden: the deny list names it.", unlisted: "Hidden: no list names it." };
 
 function about({ standing, exposed, reason = !exposed && byLists[standing], description = "" }) {
   const text = description.trim();
@@ -51,7 +51,7 @@ function render() {
   const standing = filters.elements.standing.value;
   const cards = servers.flatMap((server) => {
     const shown = server.tools.filter((tool) => {
-      const text = `${server.server} ${tool.name} ${tool.description ?? ""}`.toLowerCase();
+      const text = `${server.server}__${tool.name} ${tool.exposed ?? ""} ${tool.description ?? ""}`.toLowerCase();
       return (!standing || tool.standing === standing) && words.every((word) => text.includes(word));
     });
     return shown.length || (!standing && !words.length) ? [serverCard(server, shown)] : [];
