@@ -107,7 +107,7 @@ func unsaved(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("its login cannot be saved: %w\nhint: free space in Mantlet's state folder, or mend its permissions", err)
+	return fmt.Errorf("its login cannot be saved: %w\nhint: free space in Mantlet's state folder, or fix its permissions", err)
 }
 
 // exchange spends r's refresh token, at the issuer that gave it and no other.
