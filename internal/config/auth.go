@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/uri"
 )
@@ -114,16 +112,9 @@ func (d *decoder) auth(e entry, base string) *Auth {
 func (d *decoder) tokens(e entry) map[string]Token {
 	const hint = "write it like [{id: alice, groups: [dev], sha256: HASH}]; `mantlet token ID` makes one"
 	tokens := map[string]Token{}
-	if e.isNull() || !d.spend(e.value) {
-		return tokens
-	} else if e.value.Kind != yaml.SequenceNode {
-		d.mistyped(e, "a list", hint)
-		return tokens
-	}
-	for _, item := range e.value.Content {
+	for _, e := range d.strictItems(e, hint) {
 		var t Token
 		var hash []byte
-		e := entry{e.key, follow(item)}
 		present := d.fields(e, fields{
 			"id":     func(e entry) { t.ID = d.tokenID(e) },
 			"groups": func(e entry) { t.Groups = d.list(e, d.group) },
@@ -169,7 +160,7 @@ func (d *decoder) tokenHash(e entry) []byte {
 // group refuses "groups: a, b", which YAML reads as one name.
 func (d *decoder) group(e entry) (string, bool) {
 	name, ok := d.filled(e)
-	if e.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0 && strings.Contains(name, ",") {
+	if !e.isQuoted() && strings.Contains(name, ",") {
 		d.fail(e.value, fmt.Sprintf("%q is read as one group's name", name), "write several as [a, b], or put it in quotes if it is one")
 	}
 	return name, ok
@@ -205,7 +196,7 @@ func (d *decoder) oidc(e entry) *OIDC {
 var scope = lazyregexp.New(`^[!#-\[\]-~]+$`)
 
 func (d *decoder) scopes(e entry) []string {
-	scopes := strings.Fields(strings.ReplaceAll(strings.Join(d.list(e, d.filled), " "), ",", " "))
+	scopes := d.words(e)
 	for _, s := range scopes {
 		if !scope().MatchString(s) {
 			d.fail(e.value, fmt.Sprintf("%q cannot be a scope", s), `use printable ASCII without " and \`)

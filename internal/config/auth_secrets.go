@@ -70,11 +70,7 @@ func namesPrincipal(texts []string, except ...string) (found bool) {
 
 // checkPrincipals refuses what speaks of principals where there are none.
 func (d *decoder) checkPrincipals(c *Config) {
-	servers := slices.Clone(c.Servers)
-	for _, p := range c.Projects {
-		servers = append(servers, p.Servers...)
-	}
-	for _, s := range servers {
+	for _, s := range c.AllServers() {
 		at := &yaml.Node{Line: s.Line}
 		if s.Groups != nil && c.Auth == nil {
 			d.fail(at, fmt.Sprintf("server %q has groups, and without auth nobody is in one", s.Name), "add auth, or remove groups")

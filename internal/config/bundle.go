@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // A Bundle is policy that is fetched, as a signed OPA bundle.
@@ -24,15 +22,8 @@ var algorithms = []string{"rs256", "rs384", "rs512", "ps256", "ps384", "ps512", 
 
 func (d *decoder) bundles(e entry, base string) (bundles []Bundle) {
 	const hint = "write it like [{url: https://example.com/bundle.tar.gz, key: bundle.pub, max_age: 1h}]"
-	if e.isNull() || !d.spend(e.value) {
-		return nil
-	} else if e.value.Kind != yaml.SequenceNode {
-		d.mistyped(e, "a list", hint)
-		return nil
-	}
-	for _, item := range e.value.Content {
+	for _, e := range d.strictItems(e, hint) {
 		var b Bundle
-		e := entry{e.key, follow(item)}
 		present := d.endpoint(e, &b.Endpoint, fields{
 			"key":     func(e entry) { b.Key = d.keyFile(e, base) },
 			"scope":   func(e entry) { b.Scope = d.literal(e) },

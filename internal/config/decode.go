@@ -34,7 +34,7 @@ const (
 )
 
 // decoder walks the YAML tree and gathers every problem, where Unmarshal would stop at
-// the first and know no mend.
+// the first and know no fix.
 type decoder struct {
 	file     string
 	problems map[problem]bool // a set, as an anchor's mistake is met at each use
@@ -88,6 +88,10 @@ type entry struct{ key, value *yaml.Node }
 func (e entry) name() string { return e.key.Value }
 
 func (e entry) isNull() bool { return e.value.Kind == yaml.ScalarNode && e.value.Tag == "!!null" }
+
+func (e entry) isQuoted() bool {
+	return e.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+}
 
 func follow(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {

@@ -43,10 +43,10 @@ func (d *decoder) inspectors(e entry) []*Inspector {
 	switch {
 	case e.isOff():
 		return []*Inspector{}
-	case e.value.Kind == yaml.SequenceNode && d.spend(e.value):
+	case e.value.Kind == yaml.SequenceNode:
 		all := []*Inspector{}
-		for _, item := range e.value.Content {
-			all = append(all, d.inspector(entry{e.key, follow(item)}))
+		for _, item := range d.items(e) {
+			all = append(all, d.inspector(item))
 		}
 		return all
 	}

@@ -72,9 +72,7 @@ func ParseManaged(path string, data []byte, home string) (*Managed, error) {
 			})
 		},
 	})
-	if _, ok := present["version"]; !ok {
-		d.fail(root, `"version" is missing`, `add the line "version: 1"`)
-	}
+	d.requireVersion(root, present)
 	_, listed := present["servers"]
 	m.OnlyServers = others == "deny" || listed && others == ""
 	if m.Pins != "" && !m.OnlyServers {

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // OAuth is what `mantlet login` needs for a server that does not let a client register itself.
@@ -24,12 +23,7 @@ func (d *decoder) oauth(e entry) (o OAuth) {
 		"client_secret": func(e entry) { o.ClientSecret, _ = d.filled(e) },
 		"redirect_uri":  func(e entry) { o.RedirectURI = d.redirect(e) },
 		"shared":        func(e entry) { o.Shared = d.boolean(e) },
-		"scopes": func(e entry) {
-			// Providers print them with spaces or commas between.
-			if scopes := d.list(e, d.filled); scopes != nil {
-				o.Scopes = append([]string{}, strings.Fields(strings.ReplaceAll(strings.Join(scopes, " "), ",", " "))...)
-			}
-		},
+		"scopes":        func(e entry) { o.Scopes = d.words(e) },
 	})
 	if o.ClientSecret != "" {
 		d.require(e, present, "add the client_id that the secret belongs to", "client_id")

@@ -60,9 +60,7 @@ func (d *decoder) config(c *Config, root *yaml.Node) {
 			mode, _ := d.choice(e, "required", "off")
 			c.Triage = mode == "required"
 		},
-		"listen": func(e entry) {
-			c.Listen = scalar(d, e, listenHint, func(s string) (string, bool) { return s, isHostPort(s) })
-		},
+		"listen":  func(e entry) { c.Listen = d.hostPort(e) },
 		"state":   func(e entry) { c.State = d.state(e) },
 		"auth":    func(e entry) { c.Auth = d.auth(e, filepath.Dir(c.Path)) },
 		"tls":     func(e entry) { c.TLS = d.tls(e, filepath.Dir(c.Path)) },
@@ -92,9 +90,7 @@ func (d *decoder) config(c *Config, root *yaml.Node) {
 			})
 		},
 	})
-	if _, ok := present["version"]; !ok {
-		d.fail(root, `"version" is missing`, `add the line "version: 1"`)
-	}
+	d.requireVersion(root, present)
 
 	// Projects come last, as they may name servers that the file defines below them.
 	byName := map[string]*Server{}
@@ -114,21 +110,20 @@ func (d *decoder) config(c *Config, root *yaml.Node) {
 	d.checkBudgets(c.Budgets, c.AllServers())
 }
 
+func (d *decoder) requireVersion(root *yaml.Node, present map[string]entry) {
+	if _, ok := present["version"]; !ok {
+		d.fail(root, `"version" is missing`, `add the line "version: 1"`)
+	}
+}
+
 func (d *decoder) version(e entry) {
 	scalar(d, e, `this Mantlet reads only "version: 1"`, func(s string) (string, bool) { return s, s == "1" })
 }
 
 func (d *decoder) policy(e entry, base string) []string {
 	return d.paths(e, func(e entry) (string, bool) {
-		path, ok := d.path(e)
-		if !ok {
-			return "", false
-		}
-		path, err := absolute(base, path)
-		if err != nil {
-			d.fail(e.value, "cannot resolve ~: "+err.Error(), "write the path out")
-		}
-		return path, err == nil
+		path := d.oneFile(e, base)
+		return path, path != ""
 	})
 }
 

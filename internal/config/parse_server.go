@@ -160,13 +160,12 @@ func (d *decoder) tools(e entry, keys func(*overrides) fields) []toolRule {
 // toolPattern refuses "deny: a, b", which YAML reads as one name that denies nothing.
 func (d *decoder) toolPattern(e entry) (string, bool) {
 	s, ok := d.filled(e)
-	quoted := e.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
-	if !quoted && strings.ContainsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	if !e.isQuoted() && strings.ContainsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		d.fail(e.value, fmt.Sprintf("%q is read as one tool's name", s), "write several as [a, b], or put it in quotes if it is one")
 		return "", false
 	}
 	// Word processors and chat windows curl quotes, and YAML then keeps them as part of the name.
-	if !quoted && strings.ContainsAny(s, "“”‘’") {
+	if !e.isQuoted() && strings.ContainsAny(s, "“”‘’") {
 		d.fail(e.value, fmt.Sprintf("%q has curly quotes", s), `use straight ones: "`)
 		return "", false
 	}

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
 
@@ -56,7 +54,6 @@ func (d *decoder) glob(e entry) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	quoted := e.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 	switch {
 	case !isGlob(s):
 		d.fail(e.value, fmt.Sprintf("%q is not a valid pattern", s), `close each [, and write \[ for the character itself`)
@@ -68,9 +65,9 @@ func (d *decoder) glob(e entry) (string, bool) {
 		d.fail(e.value, fmt.Sprintf("%q has braces, which give no alternatives in a pattern", s), "list each on its own, or write [{] for the character itself")
 	case separator().MatchString(filepath.ToSlash(s)) && !windowsRoot().MatchString(s):
 		d.fail(e.value, fmt.Sprintf("the backslash in %q escapes the next character", s), "write / between folders, and [*] for a star itself")
-	case !quoted && strings.Contains(s, ", "):
+	case !e.isQuoted() && strings.Contains(s, ", "):
 		d.fail(e.value, fmt.Sprintf("%q is read as one path", s), "write several as [a, b], or put it in quotes if it is one")
-	case !quoted && strings.ContainsAny(s, "“”"):
+	case !e.isQuoted() && strings.ContainsAny(s, "“”"):
 		d.fail(e.value, fmt.Sprintf("%q has curly quotes", s), `use straight ones: "`)
 	default:
 		return s, true
@@ -95,21 +92,6 @@ func (d *decoder) scan(e entry) Scan {
 		}
 	}})
 	return s
-}
-
-// items returns the members of a list of mappings. A single mapping is a list of one.
-func (d *decoder) items(e entry) []entry {
-	switch {
-	case e.isNull() || !d.spend(e.value):
-		return nil
-	case e.value.Kind != yaml.SequenceNode:
-		return []entry{e}
-	}
-	items := make([]entry, len(e.value.Content))
-	for i, item := range e.value.Content {
-		items[i] = entry{e.key, follow(item)}
-	}
-	return items
 }
 
 func (d *decoder) scanException(e entry) ScanException {

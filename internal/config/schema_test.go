@@ -123,7 +123,7 @@ func TestTheSchemaAcceptsWhatTheLoaderDoes(t *testing.T) {
 		children := parent.Content
 		for i, n := range children {
 			if parent.Kind == yaml.MappingNode && i%2 == 0 {
-				parent.Content = append(children[:i:i], children[i+2:]...)
+				parent.Content = slices.Concat(children[:i], children[i+2:])
 				try()
 				parent.Content = children
 				continue

@@ -33,6 +33,9 @@ var (
 		[]string{"lock", "call", "transaction", "set", "file", "other"})
 )
 
+// IsStatementKind reports whether `sql.statements` can hold kind.
+func IsStatementKind(kind string) bool { return slices.Contains(statementKinds, kind) }
+
 // SQL is what a tool's SQL may do. The zero value is plain reads, of any table, in any dialect.
 type SQL struct {
 	Dialect    string   // in lower case, and by its main name

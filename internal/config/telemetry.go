@@ -21,9 +21,7 @@ type Traces struct {
 func (d *decoder) metrics(e entry) (m Metrics) {
 	d.fields(e, fields{
 		"groups": func(e entry) { m.Groups = d.groups(e) },
-		"listen": func(e entry) {
-			m.Listen = scalar(d, e, listenHint, func(s string) (string, bool) { return s, isHostPort(s) })
-		},
+		"listen": func(e entry) { m.Listen = d.hostPort(e) },
 	})
 	return m
 }

@@ -61,6 +61,36 @@ func (d *decoder) list(e entry, read func(entry) (string, bool)) []string {
 	return out
 }
 
+// items returns the members of a list of mappings. A single mapping is a list of one.
+func (d *decoder) items(e entry) []entry {
+	switch {
+	case e.isNull() || !d.spend(e.value):
+		return nil
+	case e.value.Kind != yaml.SequenceNode:
+		return []entry{e}
+	}
+	items := make([]entry, len(e.value.Content))
+	for i, item := range e.value.Content {
+		items[i] = entry{e.key, follow(item)}
+	}
+	return items
+}
+
+// strictItems is items where only a list will do.
+func (d *decoder) strictItems(e entry, hint string) []entry {
+	if !e.isNull() && e.value.Kind != yaml.SequenceNode {
+		d.mistyped(e, "a list", hint)
+		return nil
+	}
+	return d.items(e)
+}
+
+// words splits a list's items further, since providers print scopes with spaces or commas between. It is nil only as list is.
+func (d *decoder) words(e entry) []string {
+	items := d.list(e, d.filled)
+	return append(items[:0:0], strings.Fields(strings.ReplaceAll(strings.Join(items, " "), ",", " "))...)
+}
+
 func (d *decoder) paths(e entry, read func(entry) (string, bool)) []string {
 	if e.isNull() && e.value.Value == "~" {
 		d.fail(e.value, "YAML reads a bare ~ as no value", `write "~" in quotes for the home folder, or remove the key`)
@@ -112,6 +142,10 @@ func (d *decoder) count(e entry) int {
 		n, err := strconv.Atoi(s)
 		return n, err == nil && n > 0
 	})
+}
+
+func (d *decoder) hostPort(e entry) string {
+	return scalar(d, e, listenHint, func(s string) (string, bool) { return s, isHostPort(s) })
 }
 
 func (d *decoder) duration(e entry) time.Duration {

@@ -69,7 +69,7 @@ type webhookSender struct {
 }
 
 // announce returns at once. failed is told if e is not delivered before ctx ends or the call expires.
-func (s *webhookSender) announce(ctx context.Context, to *config.Webhook, e announcement, failed func(error)) {
+func (s *webhookSender) announce(ctx context.Context, to config.Endpoint, e announcement, failed func(error)) {
 	if s.open.Add(1) > maxOpen {
 		s.open.Add(-1)
 		failed(fmt.Errorf("%d announcements are under way already", maxOpen))
@@ -97,7 +97,7 @@ func (s *webhookSender) announce(ctx context.Context, to *config.Webhook, e anno
 	}()
 }
 
-func post(ctx context.Context, to *config.Webhook, body []byte) (again bool, _ error) {
+func post(ctx context.Context, to config.Endpoint, body []byte) (again bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, postTimeout)
 	defer cancel()
 	req, err := outbound.NewPost(ctx, to.URL, to.Headers, body)
