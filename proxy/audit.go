@@ -3,10 +3,6 @@ package proxy
 import (
 	"context"
 	"net"
-	"os"
-	"os/user"
-	"strconv"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -35,23 +31,10 @@ func (p *Proxy) openAudit() error {
 	return nil
 }
 
-var (
-	hostName = sync.OnceValue(func() string {
-		name, _ := os.Hostname() // Without one the member is left out.
-		return name
-	})
-	userName = sync.OnceValue(func() string {
-		if u, err := user.Current(); err == nil {
-			return u.Username
-		}
-		return "uid " + strconv.Itoa(os.Getuid())
-	})
-)
-
 // nameReplica adds the port to the host's name, since one machine can have several.
 func (p *Proxy) nameReplica(listening net.Addr) {
 	if _, port, err := net.SplitHostPort(listening.String()); err == nil {
-		p.replica.Store(new(net.JoinHostPort(hostName(), port)))
+		p.replica.Store(new(net.JoinHostPort(audit.HostName(), port)))
 	}
 }
 
@@ -59,7 +42,7 @@ func (p *Proxy) machineName() string {
 	if name := p.replica.Load(); name != nil {
 		return *name
 	}
-	return hostName()
+	return audit.HostName()
 }
 
 // addOrigin says of a decision where it was made, and under which bundles.
@@ -70,7 +53,7 @@ func (p *Proxy) addOrigin(v *catalog.View, e *audit.Entry) {
 	e.Bundles = v.BundleRevisions
 	local := e.Principal == catalog.Local
 	if local {
-		e.User, e.Host = userName(), hostName()
+		e.MadeHere()
 	}
 	if !local || p.replica.Load() != nil {
 		e.Replica = p.machineName()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mantlet-mcp/mantlet/internal/audit"
 	"github.com/mantlet-mcp/mantlet/internal/guard/approval"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 )
@@ -75,7 +76,7 @@ func answerPending(cmd *cobra.Command, id string, decide func(*approval.Call) (s
 		if needTerminal(cmd) != nil {
 			where = ", with no terminal"
 		}
-		switch err := call.Answer(cmd.Context(), store, state.Answer{Decision: decision, Approver: person() + where}); {
+		switch err := call.Answer(cmd.Context(), store, state.Answer{Decision: decision, Approver: audit.UserName() + where}); {
 		case err != nil:
 			return err
 		case decision == approval.Deny:

@@ -60,7 +60,7 @@ func serveConsole(cmd *cobra.Command, listener net.Listener, options proxy.Optio
 	}
 	defer store.Close()
 	source := load.Source(options)
-	door := &console.Door{Person: person(), Opened: func() {
+	door := &console.Door{Person: audit.UserName(), Opened: func() {
 		printLine(cmd, "The link was opened at %s. If that was not you, press Ctrl-C.", time.Now().Format(time.TimeOnly))
 	}}
 	server := &http.Server{

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -82,21 +81,11 @@ func readArguments(cmd *cobra.Command) ([]byte, error) {
 		return nil, err
 	}
 	limit := int64(snap.Config.Limits.Message)
-	var text []byte
-	// Ctrl-C only ends the context, and does not wake a read.
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), limit+1))
-		done <- err
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return nil, errors.New("interrupted")
-	case err := <-done:
-		if err != nil {
-			return nil, fmt.Errorf("reading the arguments: %w", err)
-		}
+	text, err := untilInterrupt(cmd, func() ([]byte, error) {
+		return io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), limit+1))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading the arguments: %w", err)
 	}
 	if int64(len(text)) > limit {
 		return nil, fmt.Errorf("the arguments are longer than limits.message (%d bytes), so a real call would be refused\nhint: raise that limit in %s", limit, snap.Config.Path)

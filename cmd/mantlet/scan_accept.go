@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/triage"
+	"github.com/mantlet-mcp/mantlet/internal/audit"
 	"github.com/mantlet-mcp/mantlet/internal/scan"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 	"github.com/mantlet-mcp/mantlet/sanitize"
@@ -41,7 +42,7 @@ func acceptScan(cmd *cobra.Command, s *triage.Scanner, named bool) error {
 		printLine(cmd, "Nothing was accepted.")
 		return errFinding
 	}
-	if err := store.Accept(cmd.Context(), state.Acceptance{Workspace: report.Root, Person: person(), Time: time.Now()}, triage.Links(report)); err != nil {
+	if err := store.Accept(cmd.Context(), state.Acceptance{Workspace: report.Root, Person: audit.UserName(), Time: time.Now()}, triage.Links(report)); err != nil {
 		return err
 	}
 	printLine(cmd, "Accepted. A link that is added or changed later needs this again.")

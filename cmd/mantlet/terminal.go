@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/user"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,33 +31,34 @@ func confirm(cmd *cobra.Command, question string) (bool, error) {
 	return answer == "y" || answer == "yes", err
 }
 
-// typedLine ends the command on Ctrl-C, which only cancels its context and would leave a plain read waiting.
+// typedLine ends the command on Ctrl-C.
 func typedLine(cmd *cobra.Command) (string, error) {
-	type typed struct {
-		line string
-		err  error
-	}
-	read := make(chan typed, 1)
-	go func() {
-		line, err := bufio.NewReader(os.Stdin).ReadString('\n')
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		read <- typed{line, err}
-	}()
-	select {
-	case t := <-read:
-		return t.line, t.err
-	case <-cmd.Context().Done():
+	line, err := untilInterrupt(cmd, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	switch {
+	case errors.Is(err, errInterrupted):
 		fmt.Fprintln(cmd.OutOrStdout())
 		return "", errFinding
+	case errors.Is(err, io.EOF):
+		return line, nil
 	}
+	return line, err
 }
 
-// person names whoever runs this command, for the audit log and the state store.
-func person() string {
-	if u, err := user.Current(); err == nil {
-		return u.Username
+var errInterrupted = errors.New("interrupted")
+
+// untilInterrupt gives up on read at Ctrl-C, which only cancels the command's context and would leave it waiting.
+func untilInterrupt[T any](cmd *cobra.Command, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-cmd.Context().Done():
+		return none, errInterrupted
 	}
-	return "uid " + strconv.Itoa(os.Getuid())
 }

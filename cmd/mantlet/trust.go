@@ -98,7 +98,7 @@ func review(cmd *cobra.Command, options proxy.Options, store state.Store, offers
 }
 
 func trustAndRecord(cmd *cobra.Command, options proxy.Options, store state.Store, offers []state.Offer) error {
-	who := person()
+	who := audit.UserName()
 	if err := store.Trust(cmd.Context(), who, offers); err != nil {
 		return err
 	}

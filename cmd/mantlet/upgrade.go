@@ -10,6 +10,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/load"
 	"github.com/mantlet-mcp/mantlet/internal/atomicfile"
+	"github.com/mantlet-mcp/mantlet/internal/audit"
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/proxy"
 )
@@ -122,7 +123,7 @@ func upgrade(cmd *cobra.Command, options proxy.Options, name, pinsFile string, d
 		return cmp.Or(err, errFinding)
 	}
 	if pinsFile == "" {
-		err = up.Save(cmd.Context(), person())
+		err = up.Save(cmd.Context(), audit.UserName())
 	} else if err = atomicfile.Write(pinsFile, up.PinsFile, 0o644); err == nil {
 		printLine(cmd, "wrote %s; put it up for your team's review", pinsFile)
 	}

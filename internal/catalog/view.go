@@ -178,7 +178,7 @@ func (c *Catalog) watch() {
 			last = ""
 		} else if err.Error() != last && c.ctx.Err() == nil {
 			last = err.Error()
-			c.Log.Error().Str("reason", v.Masker.Text(last)).Msg("calls are refused until this is mended")
+			c.Log.Error().Str("reason", v.Masker.Text(last)).Msg("calls are refused until this is fixed")
 		}
 	}
 }
@@ -202,7 +202,12 @@ func (v *View) FindServer(name string) (*Server, error) {
 	for _, s := range v.Servers {
 		names = append(names, s.Name)
 	}
-	return nil, fmt.Errorf("no server %q in this folder\nhint: the config gives it these: [%s]", name, strings.Join(names, ", "))
+	return nil, NoSuchServer(name, names)
+}
+
+// NoSuchServer is the error for a name that is not among those of this folder's servers.
+func NoSuchServer(name string, names []string) error {
+	return fmt.Errorf("no server %q in this folder\nhint: the config gives it these: [%s]", name, strings.Join(names, ", "))
 }
 
 // ServersOf returns the servers that exist for caller. The person at the machine has the config, and so all of them.

@@ -166,7 +166,7 @@ func (s *sqlite) explain(err error) error {
 	case code == codes.SQLITE_BUSY:
 		hint = fmt.Sprintf("another process held it for %v; end that one, or try again", busyWait)
 	case failure != nil || errors.As(err, &pathError):
-		hint = "free space in the state folder or mend its permissions, or set MANTLET_STATE_DIR to a local folder that you can write"
+		hint = "free space in the state folder or fix its permissions, or set MANTLET_STATE_DIR to a local folder that you can write"
 	default:
 		return err
 	}

@@ -7,9 +7,9 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 
 	public "github.com/mantlet-mcp/mantlet/config"
+	"github.com/mantlet-mcp/mantlet/internal/catalog"
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/project"
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
@@ -56,7 +56,7 @@ func Server(c *config.Config, name string) (project.Resolved, error) {
 		names = append(names, s.Name)
 	}
 	slices.Sort(names)
-	return project.Resolved{}, fmt.Errorf("no server %q in this folder\nhint: the config gives it these: [%s]", name, strings.Join(slices.Compact(names), ", "))
+	return project.Resolved{}, catalog.NoSuchServer(name, slices.Compact(names))
 }
 
 // Tools starts the servers, lists their tools and stops them again.

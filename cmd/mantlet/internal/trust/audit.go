@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/load"
@@ -36,10 +35,10 @@ func Record(ctx context.Context, options proxy.Options, entries ...audit.Entry) 
 			return err
 		}
 	}
-	host, _ := os.Hostname() // Without one the member is left out.
 	masker := sanitize.NewMasker(nil)
 	for _, e := range entries {
-		e.Principal, e.User, e.Host, e.Revision = catalog.Local, e.Approver, host, revision
+		e.Principal, e.Revision = catalog.Local, revision
+		e.MadeHere()
 		if e.Ref, err = world.Ref(ctx, world.Live{}); err != nil {
 			return err
 		}
