@@ -66,7 +66,7 @@ func (p *Plan) describe(servers []*server) {
 			p.note("%s can reach any host; to hold it to its service, add %s to it in the config", e.name, hosts)
 		}
 		if e.Command != "" && s.file.client != Codex {
-			p.note("a server now gets its env and a few basic variables, not the client's whole environment; name others under env")
+			p.note("a server no longer gets all of the client's variables; if it needs one, add that to its `env` in the config")
 		}
 	}
 	if len(p.entries) == 0 {
