@@ -214,7 +214,13 @@ func TestConsoleChangesTheConfig(t *testing.T) {
 	wantText(t, d.do(`page.getByRole("row", {name: /^list_directory deny/}).innerText()`), "deny list")
 	wantText(t, d.do(`page.getByRole("row", {name: /^move_file unlisted/}).innerText()`), "no list")
 	d.thumbs()
-	d.do(`page.getByLabel("Change the access of list_directory", {exact: true}).selectOption("allow")`, `see("deny beats allow")`, `button("Close").click()`,
+	d.do(`page.getByLabel("Change the access of list_directory", {exact: true}).selectOption("allow")`, `see("deny beats allow")`,
+		// The news that the dialog has closed then comes after it has opened again.
+		`page.evaluate(async () => {
+			const { propose } = await import("./proposal.js");
+			document.getElementById("dialog-close").click();
+			propose("access?server=fs&tool=move_file&access=ask");
+		})`, `see("Set fs move_file to ask")`, `button("Close").click()`,
 		`page.getByLabel("Change the access of search_files").selectOption("deny")`, `see("Set fs search_files to deny")`)
 	wantText(t, d.do(added), `deny: ["list_*", `)
 	d.press("Make this change")

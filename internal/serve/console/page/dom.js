@@ -42,7 +42,8 @@ export async function openDialog(title, waiting, make) {
   byId("dialog-title").textContent = title;
   byId("dialog-body").replaceChildren(body);
   byId("dialog-close").onclick = () => byId("dialog").close();
-  byId("dialog").onclose = () => body.remove();
+  // This event comes late, when the dialog may be open again.
+  byId("dialog").onclose = () => byId("dialog").open || body.remove();
   byId("dialog").showModal();
   body.replaceChildren(await make(() => body.isConnected && byId("dialog").close()).catch(problem));
 }
