@@ -15,6 +15,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/serve/front"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 	"github.com/mantlet-mcp/mantlet/sanitize"
@@ -172,14 +173,10 @@ func (s *standby) listen(ctx context.Context, req *wire.Request) (wire.Reply, er
 			}
 		}
 	}
-	for {
-		select {
-		case <-time.After(mendedEvery):
-		case <-ctx.Done():
-			return wire.Reply{Message: wire.Message{Result: wire.Empty}}, nil
-		}
+	for sleep.For(ctx, mendedEvery) {
 		if f, err := s.open(); err == nil {
 			return f.Handler.Handle(ctx, &next)
 		}
 	}
+	return wire.Reply{Message: wire.Message{Result: wire.Empty}}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -33,12 +34,7 @@ func (p *Proxy) subscribe(ctx context.Context, req *wire.Request) (wire.Reply, e
 	}
 	for ; ; delay = min(2*delay, maxResubscribe) {
 		reply, err := p.call(ctx, &renewed)
-		if !acknowledged || reply.Code() == mcp.INVALID_PARAMS {
-			return reply, err
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if !acknowledged || reply.Code() == mcp.INVALID_PARAMS || !sleep.For(ctx, delay) {
 			return reply, err
 		}
 	}

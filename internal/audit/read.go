@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+
+	"github.com/mantlet-mcp/mantlet/internal/recent"
 )
 
 // Read passes the records that q selects to each, oldest first, in bounded
@@ -39,7 +41,7 @@ type reader struct {
 	each    func(*Record) error
 
 	skip    int // Matching decisions to pass over before the last ones begin.
-	shown   recentRefs
+	shown   recent.Map[string, bool]
 	damaged int
 }
 
@@ -120,13 +122,13 @@ func (r *reader) take(l *line) error {
 			return nil
 		}
 	case record.Event != EventDecision:
-		if !r.shown.has(record.Ref) {
+		if !r.hasShown(record.Ref) {
 			return nil
 		}
 	case !r.query.matches(record):
 		return nil
 	default:
-		r.shown.add(record.Ref)
+		r.shown.Set(record.Ref, true, maxRefs)
 	}
 	return r.each(record)
 }
@@ -149,7 +151,7 @@ func (r *reader) mayWant(l *line) bool {
 	case r.query.Ref != "":
 		return string(l.ref) == r.query.Ref
 	case !l.is(EventDecision):
-		return r.shown.has(string(l.ref))
+		return r.hasShown(string(l.ref))
 	}
 	for _, needle := range r.needles {
 		if !bytes.Contains(l.others, needle) {
@@ -159,16 +161,10 @@ func (r *reader) mayWant(l *line) bool {
 	return r.query.Covers(l.when())
 }
 
-// recentRefs remembers at least the last maxRefs references.
-type recentRefs struct{ newer, older map[string]bool }
-
+// maxRefs is how many of the latest decisions that were shown are sure to bring their later records.
 const maxRefs = 100_000
 
-func (s *recentRefs) add(ref string) {
-	if s.newer == nil || len(s.newer) == maxRefs {
-		s.newer, s.older = map[string]bool{}, s.newer
-	}
-	s.newer[ref] = true
+func (r *reader) hasShown(ref string) bool {
+	shown, _ := r.shown.Get(ref)
+	return shown && ref != ""
 }
-
-func (s *recentRefs) has(ref string) bool { return ref != "" && (s.newer[ref] || s.older[ref]) }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 )
 
 const (
@@ -61,8 +63,8 @@ func (r *reader) runShared(ctx context.Context, take func(*line) error, caughtUp
 		if err != nil || !q.Follow {
 			return err
 		}
-		if err := sleep(ctx, pollShared); err != nil {
-			return err
+		if !sleep.For(ctx, pollShared) {
+			return ctx.Err()
 		}
 	}
 }
@@ -102,15 +104,6 @@ func scanLines(ctx context.Context, shared Shared, s Scan, each func(*line) erro
 	})
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // Reach returns shared if it can be read, and says what is missing of the records that q selects
 // up to asOf. It waits for those that are on their way. A nil shared lacks nothing.
 func Reach(ctx context.Context, shared Shared, stateDir string, q Query, asOf time.Time) (_ Shared, missing []string) {
@@ -144,9 +137,10 @@ func silentReplicas(ctx context.Context, shared Shared, asOf time.Time) (missing
 		replicas, err := shared.Replicas(ctx)
 		behind := slices.DeleteFunc(replicas, func(r Replica) bool { return !r.Complete.Before(asOf) })
 		if err == nil && slices.ContainsFunc(behind, func(r Replica) bool { return time.Since(r.Complete) < SendPatience }) {
-			if err = sleep(ctx, pollEvery); err == nil {
+			if sleep.For(ctx, pollEvery) {
 				continue
 			}
+			err = ctx.Err()
 		}
 		for _, r := range behind {
 			missing = append(missing, fmt.Sprintf("any records of %s after %s are missing: it is down, cut off or catching up, and has them in its state folder",

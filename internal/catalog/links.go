@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mantlet-mcp/mantlet/internal/recent"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -14,9 +15,8 @@ const maxLinks = 4096
 
 // links are the URIs that a server has named in its results. The zero value is empty.
 type links struct {
-	mu sync.Mutex
-	// By the digest of the URI, when it was last named. newer becomes older when it is full.
-	newer, older map[string]time.Time
+	mu    sync.Mutex
+	named recent.Map[string, time.Time] // when each was last named, by its digest
 }
 
 func linkKey(uri string) string { return wire.Digest([]byte(Resources.Fold(uri))) }
@@ -26,19 +26,14 @@ func (c *Connection) NoteLink(uri string) {
 	l, key := &c.links, linkKey(uri)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.newer == nil || len(l.newer) == maxLinks {
-		l.newer, l.older = map[string]time.Time{}, l.newer
-	}
-	l.newer[key] = time.Now()
+	l.named.Set(key, time.Now(), maxLinks)
 }
 
 func (l *links) last(key string) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if at, ok := l.newer[key]; ok {
-		return at
-	}
-	return l.older[key]
+	at, _ := l.named.Get(key)
+	return at
 }
 
 // narrowToLinker returns the one of owners that linked uri last, or else all. A link does not take away what only other servers list.

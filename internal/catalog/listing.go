@@ -9,6 +9,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/attach"
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -169,10 +170,7 @@ func (l *Listing) AwaitBurst(ctx context.Context, patience time.Duration) {
 		if !announced || left <= 0 {
 			return
 		}
-		select {
-		case <-time.After(left):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, left)
 		if f != nil {
 			f.await(ctx, f.since.Add(patience))
 		}

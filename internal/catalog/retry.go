@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/upstream"
 )
 
@@ -46,9 +47,7 @@ func (l *Listing) readPatiently(ctx context.Context, f *Fetch) (*List, error) {
 		if lasting || f.retry || !first && tries == quickTries || time.Until(deadline) < pause {
 			return nil, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return nil, err
 		}
 	}

@@ -1,6 +1,10 @@
 package pathguard
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/mantlet-mcp/mantlet/internal/recent"
+)
 
 // maxVersions is how many of the latest reads [Versions] is sure to remember.
 const maxVersions = 50_000
@@ -8,47 +12,32 @@ const maxVersions = 50_000
 // Versions knows which version of each file each reader has seen. The zero
 // value is ready for use, and is safe for concurrent use.
 type Versions struct {
-	mu         sync.Mutex
-	seen, past map[Reader]Stamp
-	writing    map[Reader]int
+	mu      sync.Mutex
+	seen    recent.Map[Reader, Stamp]
+	writing map[Reader]int
 }
 
 // A Reader is one agent at one canonical path.
 type Reader struct{ Agent, Path string }
-
-func (v *Versions) get(r Reader) (Stamp, bool) {
-	if s, ok := v.seen[r]; ok {
-		return s, true
-	}
-	s, ok := v.past[r]
-	return s, ok
-}
-
-func (v *Versions) set(r Reader, s Stamp) {
-	if v.seen == nil || len(v.seen) >= maxVersions {
-		v.seen, v.past = map[Reader]Stamp{}, v.seen
-	}
-	v.seen[r] = s
-}
 
 // Read notes that r has been given the file as it was at s.
 func (v *Versions) Read(r Reader, s Stamp) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	// If the reader's own write finished first, keep its newer stamp: the file is not stale to its writer.
-	if had, ok := v.get(r); ok && had != s {
+	if had, ok := v.seen.Get(r); ok && had != s {
 		if now, _ := lstat(r.Path); now == had {
 			return
 		}
 	}
-	v.set(r, s)
+	v.seen.Set(r, s, maxVersions)
 }
 
 // Stale reports whether someone else has changed the file since r read it.
 func (v *Versions) Stale(r Reader) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	had, ok := v.get(r)
+	had, ok := v.seen.Get(r)
 	if !ok || v.writing[r] > 0 {
 		return false
 	}
@@ -74,13 +63,12 @@ func (v *Versions) Wrote(r Reader, succeeded bool) {
 	if v.writing[r] <= 0 {
 		delete(v.writing, r)
 	}
-	if _, ok := v.get(r); !ok || !succeeded {
+	if _, ok := v.seen.Get(r); !ok || !succeeded {
 		return
 	}
 	if now, _ := lstat(r.Path); now.Kind == File {
-		v.set(r, now)
+		v.seen.Set(r, now, maxVersions)
 	} else {
-		delete(v.seen, r)
-		delete(v.past, r)
+		v.seen.Delete(r)
 	}
 }

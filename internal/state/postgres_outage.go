@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 )
 
 const probeEvery = 250 * time.Millisecond
@@ -73,9 +75,7 @@ func (p *postgres) probe() {
 		if err == nil {
 			return
 		}
-		select {
-		case <-time.After(probeEvery):
-		case <-p.ctx.Done():
+		if !sleep.For(p.ctx, probeEvery) {
 			return
 		}
 	}

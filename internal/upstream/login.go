@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/rs/zerolog"
 
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/upstream/login"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
@@ -67,13 +68,13 @@ func (o Owner) loginChanged(id string) bool {
 	return ok && now != id
 }
 
-// awaitLogin is sleep, cut short by a login or logout.
+// awaitLogin is [sleep.For], cut short by a login or logout.
 func (o Owner) awaitLogin(ctx context.Context, id string, d time.Duration) bool {
 	if o.Login == nil {
-		return sleep(ctx, d)
+		return sleep.For(ctx, d)
 	}
 	for end := time.Now().Add(d); time.Now().Before(end) && !o.loginChanged(id); {
-		if !sleep(ctx, min(loginPoll, time.Until(end))) {
+		if !sleep.For(ctx, min(loginPoll, time.Until(end))) {
 			return false
 		}
 	}
@@ -82,7 +83,7 @@ func (o Owner) awaitLogin(ctx context.Context, id string, d time.Duration) bool 
 
 // followLogin ends c when its login does, since a session and its lists belong to one user.
 func (c *conn) followLogin() {
-	for sleep(c.ctx, loginPoll) {
+	for sleep.For(c.ctx, loginPoll) {
 		if c.owner.loginChanged(c.login) {
 			c.end(errLoginChanged)
 		}

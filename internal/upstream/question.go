@@ -7,6 +7,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -53,7 +54,7 @@ func (c *conn) awaitRoots(ctx context.Context, caller wire.Caller) bool {
 		return false
 	}
 	left := rootsGrace - time.Since(*given)
-	return left > 0 && sleep(ctx, left)
+	return left > 0 && sleep.For(ctx, left)
 }
 
 // ask queues m on a call of the one client that it can be for, or returns the refusal.

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 )
 
 // An httpError is a server's answer with a status that is no success.
@@ -80,7 +82,7 @@ func (r remote) patiently(ctx context.Context, judged bool, method, target strin
 		}
 		resp.Body.Close()
 		err = failedWith(resp)
-		if wait := RetryAfter(err); sends == MaxSends || wait > maxBackoff || !sleep(ctx, wait) {
+		if wait := RetryAfter(err); sends == MaxSends || wait > maxBackoff || !sleep.For(ctx, wait) {
 			return nil, err
 		}
 	}

@@ -196,13 +196,3 @@ func (s *Server) Close() {
 	s.stop(ErrStopped)
 	<-s.done
 }
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

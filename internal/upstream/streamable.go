@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -113,7 +114,7 @@ func (t *streamable) resume(ctx context.Context, k *call, stream *eventStream) e
 		failures int
 		pause    time.Duration
 	)
-	for stream.lastID != "" && t.conn.isOpen(k) && sleep(ctx, max(pause, stream.retry, 10*time.Millisecond)) {
+	for stream.lastID != "" && t.conn.isOpen(k) && sleep.For(ctx, max(pause, stream.retry, 10*time.Millisecond)) {
 		status, err := t.get(ctx, k, stream, func() {})
 		failures++
 		switch {
@@ -233,11 +234,11 @@ func (t *streamable) listen(opened chan<- struct{}) {
 		switch {
 		case err == nil:
 			offered = true
-			return sleep(t.conn.ctx, stream.retry)
+			return sleep.For(t.conn.ctx, stream.retry)
 		case offered && (status == http.StatusNotFound || status == http.StatusBadRequest):
 			t.conn.end(errSessionEnded)
 		}
-		return (offered || mayOpenLater(status)) && sleep(t.conn.ctx, RetryAfter(err))
+		return (offered || mayOpenLater(status)) && sleep.For(t.conn.ctx, RetryAfter(err))
 	})
 }
 

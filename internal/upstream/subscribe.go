@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -55,7 +56,7 @@ func (c *conn) keepOpen(opened chan<- struct{}, stream func(open func()) bool) {
 		if time.Since(since) > steadyAfter {
 			delay = firstBackoff
 		}
-		if !again || !sleep(c.ctx, delay) {
+		if !again || !sleep.For(c.ctx, delay) {
 			return
 		}
 		catchUp = c.owner.Reconnected

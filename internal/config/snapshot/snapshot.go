@@ -19,6 +19,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/config/bundle"
 	"github.com/mantlet-mcp/mantlet/internal/config/pinfile"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/policy"
 )
 
@@ -135,9 +136,7 @@ func (s *Source) take(ctx context.Context) (*state, error) {
 		if moved.After(start.Add(maxQuietWait)) {
 			return nil, fmt.Errorf("%s or its policy keeps changing\nhint: stop whatever is writing to these files or folders", s.path)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return nil, ctx.Err()
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/contain"
 	"github.com/mantlet-mcp/mantlet/internal/outbound"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
@@ -89,10 +90,7 @@ func (s *webhookSender) announce(ctx context.Context, to config.Endpoint, e anno
 				failed(err)
 				return
 			}
-			select {
-			case <-time.After(time.Duration(try) * firstPause):
-			case <-ctx.Done():
-			}
+			sleep.For(ctx, time.Duration(try)*firstPause)
 		}
 	}()
 }

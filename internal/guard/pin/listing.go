@@ -12,6 +12,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/catalog"
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 )
 
 const (
@@ -131,12 +132,7 @@ func AwaitFirstSight(ctx context.Context, l *catalog.Listing) { l.AwaitBurst(ctx
 // cannot call what it does not see, so no call would bring the news.
 func (g *Guard) watchForTrust(l *catalog.Listing) {
 	ctx := g.env.Context()
-	for watching := true; watching; watching = keepWatching(l) {
-		select {
-		case <-time.After(trustEvery):
-		case <-ctx.Done():
-			return
-		}
+	for watching := true; watching && sleep.For(ctx, trustEvery); watching = keepWatching(l) {
 		g.lookForTrust(ctx, l)
 	}
 }

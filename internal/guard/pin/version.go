@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/catalog"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 	"github.com/mantlet-mcp/mantlet/internal/upstream"
 	"github.com/mantlet-mcp/mantlet/internal/upstream/child"
@@ -191,12 +192,7 @@ func (g *Guard) noteInstall(launch upstream.Launch, lock launcher.Lock, folder s
 // followUpgrades restarts a server whose lock has moved, since its pins have moved too.
 func (g *Guard) followUpgrades(conn *catalog.Connection, command *launcher.Command) {
 	ctx := g.env.Context()
-	for {
-		select {
-		case <-time.After(upgradeEvery):
-		case <-ctx.Done():
-			return
-		}
+	for sleep.For(ctx, upgradeEvery) {
 		v, s := conn.Owner()
 		if s == nil {
 			return

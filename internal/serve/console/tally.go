@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/audit"
+	"github.com/mantlet-mcp/mantlet/internal/recent"
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
 
@@ -102,8 +103,8 @@ type tally struct {
 	calls   []audit.Call // oldest first, and one more than a page
 	counts  map[int64]column
 	servers map[string]bool
-	// The allowed calls that lack only some words, by their reference: the newest, and the maxOpen before those.
-	open, older map[string]openCall
+	// The allowed calls that lack only some words, by their reference.
+	open recent.Map[string, openCall]
 }
 
 type openCall struct {
@@ -138,22 +139,17 @@ func (t *tally) takeDecision(r *audit.Record) {
 	if lacks := t.search.without(r); len(lacks) == 0 {
 		t.add(audit.Call{Decision: r})
 	} else if r.Verdict == "allow" {
-		if t.open == nil || len(t.open) == maxOpen {
-			t.open, t.older = map[string]openCall{}, t.open
-		}
-		t.open[r.Ref] = openCall{r, lacks}
+		t.open.Set(r.Ref, openCall{r, lacks}, maxOpen)
 	}
 }
 
 func (t *tally) takeOutcome(r *audit.Record) {
-	for _, open := range []map[string]openCall{t.open, t.older} {
-		if call, ok := open[r.Ref]; ok {
-			delete(open, r.Ref)
-			if len(call.lacks.without(r)) == 0 {
-				t.add(audit.Call{Decision: call.decision, Outcome: r})
-			}
-			return
+	if call, ok := t.open.Get(r.Ref); ok {
+		t.open.Delete(r.Ref)
+		if len(call.lacks.without(r)) == 0 {
+			t.add(audit.Call{Decision: call.decision, Outcome: r})
 		}
+		return
 	}
 	for i, call := range slices.Backward(t.calls) {
 		if call.Decision.Ref == r.Ref && call.Decision.Verdict == "allow" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -50,10 +51,7 @@ func interrupted(ctx context.Context) wire.Message { return failure(context.Caus
 func (s *session) gatherInput(ctx context.Context, reply wire.Reply, send sender) (responses, failures wire.Object) {
 	requests := reply.Result.Object("inputRequests")
 	if requests.Len() == 0 {
-		select {
-		case <-time.After(idleRound):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, idleRound)
 	}
 	for key, raw := range requests.All() {
 		request := wire.AsObject(raw)

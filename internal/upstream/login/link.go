@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 )
 
@@ -121,9 +122,7 @@ func (s *Session) Await(ctx context.Context, id string) bool {
 		if now, _ := s.ID(); now != id && now != "" {
 			return true
 		}
-		select {
-		case <-time.After(eagerLook / 2):
-		case <-ctx.Done():
+		if !sleep.For(ctx, eagerLook/2) {
 			return false
 		}
 	}

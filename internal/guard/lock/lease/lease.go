@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mantlet-mcp/mantlet/internal/contain"
+	"github.com/mantlet-mcp/mantlet/internal/sleep"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 )
 
@@ -105,9 +106,7 @@ func (l *Lease) queue(ctx context.Context, c state.Claim) (_ time.Time, err erro
 		}
 		// Polling adds a tenth to the wait at most, and costs little once that is long.
 		pause := max(firstPoll, now.Sub(began)/10, turn.Closed)
-		select {
-		case <-time.After(min(pause, slowestPoll)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, min(pause, slowestPoll)) {
 			return now, context.Cause(ctx)
 		}
 	}
