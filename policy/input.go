@@ -154,14 +154,7 @@ func member(name string, value *ast.Term) [2]*ast.Term {
 }
 
 func stringsTerm(list []string) *ast.Term {
-	if len(list) == 0 {
-		return ast.InternedEmptyArray
-	}
-	terms := make([]*ast.Term, len(list))
-	for i, s := range list {
-		terms[i] = ast.StringTerm(s)
-	}
-	return ast.ArrayTerm(terms...)
+	return arrayTerm(list, func(s *string) *ast.Term { return ast.StringTerm(*s) })
 }
 
 func jsonTerm(object map[string]any) (*ast.Term, error) {

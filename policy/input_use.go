@@ -134,7 +134,7 @@ func (u *inputUse) checkValue(rule *ast.Rule, subject, literal *ast.Term, at *as
 		return
 	}
 	values := s.Enum
-	// A helper may serve both stages, so only the stage's own rules are held to
+	// A helper may serve several stages, so only the stage's own rules are held to
 	// its methods.
 	if name, _ := keyAt(ref, 1); name == "method" && rule.Module.Package.Path.Equal(u.stage.userPackage()) {
 		values = u.stage.methods

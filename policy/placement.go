@@ -17,7 +17,7 @@ func packageName(m *ast.Module) string { return strings.TrimPrefix(m.Package.Pat
 func ruleName(rule *ast.Rule) string { return rule.Head.Ref()[0].String() }
 
 // checkPlacement refuses a user's module in a reserved package, and decision
-// rules of the wrong shape or in the other stage's package.
+// rules of the wrong shape or in another stage's package.
 func checkPlacement(m *ast.Module) error {
 	if err := checkPackage(m); err != nil {
 		return err

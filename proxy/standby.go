@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mantlet-mcp/mantlet/internal/catalog"
+	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/serve/front"
@@ -27,9 +28,6 @@ const (
 	// mendedEvery is how soon an idle client hears that the config has been mended.
 	mendedEvery = 250 * time.Millisecond
 )
-
-// standbyLimits hold while there is no config to give any.
-var standbyLimits = front.Limits{Message: 6 << 20, Memory: 128 << 20, Calls: 1024}
 
 // Run is [New], [Proxy.ServeStdio] and [Proxy.Close] in one. If the config or its policy is broken it
 // still completes the handshake, since Codex would not start and not say why. It then
@@ -113,7 +111,7 @@ func (s *standby) limits() front.Limits {
 	if f := s.mended.Load(); f != nil {
 		return f.Limits()
 	}
-	return standbyLimits
+	return frontLimits(config.DefaultLimits())
 }
 
 func (s *standby) refused(caller wire.Caller, method mcp.MCPMethod, reason string) {

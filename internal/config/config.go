@@ -82,6 +82,12 @@ type Limits struct {
 	Taint    time.Duration // how long a principal's taint lasts over HTTP
 }
 
+// DefaultLimits are what applies where no config says otherwise.
+func DefaultLimits() Limits {
+	// Codex closes the connection for good somewhere between 7 and 9 MB.
+	return Limits{Message: 6 << 20, Startup: 10 * time.Second, Policy: time.Second, Calls: 1024, Sessions: 4096, Idle: 30 * time.Minute, Taint: 8 * time.Hour}
+}
+
 // MemoryEachWay is the half of Memory that requests have, and the half that results have.
 func (l Limits) MemoryEachWay() int { return cmp.Or(l.Memory, max(256<<20, 32*l.Message)) / 2 }
 
@@ -98,8 +104,7 @@ func DefaultAudit() Audit { return Audit{MaxSize: 32 << 20, Retention: 90 * day}
 
 func newConfig() *Config {
 	return &Config{
-		// Codex closes the connection for good somewhere between 7 and 9 MB.
-		Limits:   Limits{Message: 6 << 20, Startup: 10 * time.Second, Policy: time.Second, Calls: 1024, Sessions: 4096, Idle: 30 * time.Minute, Taint: 8 * time.Hour},
+		Limits:   DefaultLimits(),
 		Approval: Approval{Timeout: 2 * time.Minute, Via: "auto"}, RuleOfTwo: "ask",
 		Audit: DefaultAudit(),
 	}

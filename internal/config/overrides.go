@@ -66,10 +66,6 @@ func ReadOverrides() (o Overrides) {
 	return o
 }
 
-// Parse is [Parse] with the variables in the place of their keys. A mistake in
-// one is reported under its name.
-func (o Overrides) Parse(path string, data []byte) (*Config, error) { return parseWith(path, data, o) }
-
 // Wrap is [Wrap] with the variables applied. Paths in them start at the current folder.
 func (o Overrides) Wrap(command, allow []string, env map[string]string) (*Config, error) {
 	wrapped := Wrap(command, allow, env)

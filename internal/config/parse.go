@@ -12,9 +12,11 @@ import (
 // Parse reads the config file that was found at path. It opens no file, and reads no
 // variable but the home folder. The error holds every mistake, in file order, each as
 // "FILE:LINE: what" and a "hint:" line.
-func Parse(path string, data []byte) (*Config, error) { return parseWith(path, data, Overrides{}) }
+func Parse(path string, data []byte) (*Config, error) { return Overrides{}.Parse(path, data) }
 
-func parseWith(path string, data []byte, o Overrides) (*Config, error) {
+// Parse is [Parse] with the variables in the place of their keys. A mistake in
+// one is reported under its name.
+func (o Overrides) Parse(path string, data []byte) (*Config, error) {
 	root, err := document(path, data)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,17 @@ import (
 )
 
 // Notifies reports whether inotify hears of every change to folder, as it does not on a network volume.
-func Notifies(folder string) bool { return onThisMachine(folder) }
+func Notifies(folder string) bool {
+	var fs unix.Statfs_t
+	if unix.Statfs(folder, &fs) != nil {
+		return false
+	}
+	switch uint32(fs.Type) {
+	case unix.NFS_SUPER_MAGIC, unix.FUSE_SUPER_MAGIC, unix.V9FS_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC, unix.AFS_SUPER_MAGIC:
+		return false
+	}
+	return true
+}
 
 // UserWatches returns how many inotify watches all of the user's programs may have together.
 var UserWatches = sync.OnceValue(func() int {

@@ -135,7 +135,7 @@ func (r *Rules) Protected(abs string) Protection {
 	if p := r.own.match(path); p.Secret {
 		return p
 	}
-	if p := r.firmly(path); p.Secret {
+	if p := r.firm.match(path); p.Secret {
 		return p
 	}
 	p := r.protect.match(path)
@@ -158,14 +158,7 @@ func (r *Rules) Sieve(folder string) func(name string) bool {
 }
 
 // Firm reports whether one of [Settings.Firm] protects abs.
-func (r *Rules) Firm(abs string) bool { return r.firmly(r.fold(abs)).Secret }
-
-func (r *Rules) firmly(folded string) Protection {
-	if r.settings.Firm == nil {
-		return Protection{}
-	}
-	return r.firm.match(folded)
-}
+func (r *Rules) Firm(abs string) bool { return r.firm.match(r.fold(abs)).Secret }
 
 // mayBeShared reports whether [Settings.Except] lets path have other names. Any of those could be firmly protected.
 func (r *Rules) mayBeShared(path string) bool {

@@ -138,7 +138,7 @@ func (w *Watcher) watch(folder string) int {
 	if err != nil {
 		return 0
 	}
-	if _, known := w.folders[watch]; !known && !onThisMachine(folder) {
+	if _, known := w.folders[watch]; !known && !Notifies(folder) {
 		_, _ = unix.InotifyRmWatch(w.fd, uint32(watch))
 		return 0
 	}
@@ -151,19 +151,6 @@ func (w *Watcher) watch(folder string) int {
 		}
 	}
 	return watch
-}
-
-// onThisMachine is false where a folder can change without this kernel's knowledge.
-func onThisMachine(folder string) bool {
-	var fs unix.Statfs_t
-	if unix.Statfs(folder, &fs) != nil {
-		return false
-	}
-	switch uint32(fs.Type) {
-	case unix.NFS_SUPER_MAGIC, unix.FUSE_SUPER_MAGIC, unix.V9FS_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC, unix.AFS_SUPER_MAGIC:
-		return false
-	}
-	return true
 }
 
 // history returns what has become of a name. whole says that no event after since is missing.

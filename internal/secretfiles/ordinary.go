@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -26,21 +27,35 @@ var barePassword = lazyregexp.New(`^\s*([^\s=#;{\[]\S*[^\s=]|([a-z]{3,8}\s+){11,
 // settingsLines are lines that are blank, comments, sections, assignments or direnv's commands.
 var settingsLines = lazyregexp.New(`^(?:[ \t]*(?:(?:[#;\[]|(?:export +|- )?[^\s=]+ *[=:]|(?:use|layout|dotenv\w*|source_\w+|PATH_add|watch_file)\b).*)?\r?(?:\n|$))*$`)
 
+// JudgedByContent reports whether a file with these names would be [Ordinary] if it held no secret.
+func JudgedByContent(s pathguard.Settings, names ...string) bool {
+	byName := pathguard.NewRules(s)
+	s.Builtin, s.Except, s.Protect = nil, nil, slices.Concat(s.Protect, neverOrdinary)
+	always := pathguard.NewRules(s)
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return always.Protected(name).Secret || byName.Protected(filepath.Dir(name)).Secret
+	})
+}
+
+// CopyStaysClosed reports whether a copy of the secret file from, under the protected name to, is at no time [Ordinary].
+func CopyStaysClosed(s pathguard.Settings, from, to string) bool {
+	if !JudgedByContent(s, to) {
+		return true
+	}
+	data := pathguard.ReadRegular(from, maxFileSize)
+	return JudgedByContent(s, from) && !Ordinary(s, to) && reflect.DeepEqual(Parse(from, data), Parse(to, data))
+}
+
 // Ordinary reports whether the file at path, whose name s protects as a secret, holds none just now:
 // a certificate, a .npmrc with no credential, a slide deck. In doubt it says no: for a weak password,
 // binary data, text of no known form, a file that is missing or too large, one in a secret folder, and all that paths.protect names.
 //
 // The answer is about what was read, so the caller must notice a later change.
 func Ordinary(s pathguard.Settings, path string) bool {
-	byName := pathguard.NewRules(s)
-	s.Builtin, s.Except, s.Protect = nil, nil, slices.Concat(s.Protect, neverOrdinary)
-	always := pathguard.NewRules(s)
-	for _, name := range []string{path, project.Realpath(path)} {
-		if always.Protected(name).Secret || byName.Protected(filepath.Dir(name)).Secret {
-			return false
-		}
+	if !JudgedByContent(s, path, project.Realpath(path)) {
+		return false
 	}
-	data := readRegular(path, maxFileSize)
+	data := pathguard.ReadRegular(path, maxFileSize)
 	if data == nil {
 		info, err := os.Stat(path)
 		return err == nil && info.Mode().IsRegular() && info.Size() == 0

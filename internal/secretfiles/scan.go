@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/atomicfile"
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
 // maxNamesAge is how long [Find] goes by the stored names before it searches for itself.
@@ -57,7 +58,7 @@ func (pl *Places) storedNames() (paths []string, fresh bool) {
 	if pl.stateDir == "" || err != nil {
 		return nil, false
 	}
-	paths = strings.Split(string(readRegular(pl.namesFile(), maxFileSize)), "\x00")
+	paths = strings.Split(string(pathguard.ReadRegular(pl.namesFile(), maxFileSize)), "\x00")
 	return slices.DeleteFunc(paths, func(path string) bool { return !pl.isSecret(path) }), time.Since(info.ModTime()).Abs() < maxNamesAge
 }
 

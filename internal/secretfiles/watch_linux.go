@@ -96,20 +96,20 @@ func (w *watcher) drain(hear func(path string, isFolder bool)) (whole bool) {
 // decode notes in changed whether each path is a folder's, and returns false if the kernel's queue ran over.
 func (w *watcher) decode(events []byte, changed map[string]bool) (whole bool) {
 	for e := range pathguard.InotifyEvents(events) {
-		watch, mask, name, isFolder := e.Watch, e.Mask, e.Name, e.Mask&unix.IN_ISDIR != 0
-		if mask&unix.IN_Q_OVERFLOW != 0 {
+		isFolder := e.Mask&unix.IN_ISDIR != 0
+		if e.Mask&unix.IN_Q_OVERFLOW != 0 {
 			return false
 		}
-		for _, folder := range w.folders[watch] {
-			if mask&unix.IN_IGNORED != 0 && w.watches[folder] == watch {
+		for _, folder := range w.folders[e.Watch] {
+			if e.Mask&unix.IN_IGNORED != 0 && w.watches[folder] == e.Watch {
 				delete(w.watches, folder)
 				changed[folder] = true
-			} else if name != "" && (!isFolder || mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0) {
-				changed[filepath.Join(folder, name)] = isFolder
+			} else if e.Name != "" && (!isFolder || e.Mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0) {
+				changed[filepath.Join(folder, e.Name)] = isFolder
 			}
 		}
-		if mask&unix.IN_IGNORED != 0 {
-			delete(w.folders, watch)
+		if e.Mask&unix.IN_IGNORED != 0 {
+			delete(w.folders, e.Watch)
 		}
 	}
 	return true

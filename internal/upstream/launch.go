@@ -5,8 +5,6 @@ package upstream
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
@@ -43,10 +41,7 @@ type Launch struct {
 }
 
 // Digest identifies l.
-func (l Launch) Digest() string {
-	sum := sha256.Sum256(wire.Marshal(l))
-	return hex.EncodeToString(sum[:16])
-}
+func (l Launch) Digest() string { return wire.Digest(wire.Marshal(l))[:32] }
 
 // capabilities are the same whatever the client, so that a connection and its
 // catalogue serve any client. Extensions are left out: nothing inspects them.

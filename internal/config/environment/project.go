@@ -1,7 +1,6 @@
 package environment
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"os"
@@ -47,16 +46,11 @@ func projectVariables() (found []setting) {
 func variablesIn(folder, top string) (found []setting) {
 	for _, name := range []string{"settings.json", "settings.local.json"} {
 		file := filepath.Join(folder, ".claude", name)
-		// Opening a pipe would block for ever.
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		text, _ := os.ReadFile(file)
 		var settings struct {
 			Env map[string]any `json:"env"`
 		}
 		// Claude Code takes nothing from a file that does not parse.
-		_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &settings, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		_ = json.Unmarshal(project.ReadSettings(filepath.Dir(file), name), &settings, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 		for _, variable := range slices.Sorted(maps.Keys(settings.Env)) {
 			value, isText := settings.Env[variable].(string)
 			if !isText {

@@ -3,8 +3,6 @@
 package pinfile
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -62,10 +60,7 @@ func valueOf(definition wire.Object, name string) wire.Raw {
 }
 
 // Digest identifies the text members of a definition. The others are compared with the stored definition itself.
-func Digest(definition wire.Raw) string {
-	sum := sha256.Sum256(textOf(definition))
-	return hex.EncodeToString(sum[:])
-}
+func Digest(definition wire.Raw) string { return wire.Digest(textOf(definition)) }
 
 // OfInstructions returns a server's instructions as a definition, which has no name.
 func OfInstructions(text string) wire.Raw {

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
 // AddedFolders returns the folders outside a workspace in which the user has an agent work too: the
@@ -27,7 +30,7 @@ func (s Location) AddedFolders(workspace []string) []string {
 	var named []string
 	if s.Home != "" {
 		// Settings that do not parse open nothing.
-		_ = toml.Unmarshal(readSettings(cmp.Or(s.Codex, filepath.Join(s.Home, codexFolder)), "config.toml"), &codex)
+		_ = toml.Unmarshal(ReadSettings(cmp.Or(s.Codex, filepath.Join(s.Home, codexFolder)), "config.toml"), &codex)
 		named = slices.Concat(codex.Sandbox.Roots, additionalDirectories(cmp.Or(s.Claude, filepath.Join(s.Home, claudeFolder)), "settings.json"))
 	}
 	if s.hasOwnLocalSettings() {
@@ -51,17 +54,13 @@ func additionalDirectories(folder, name string) []string {
 	var settings struct {
 		Permissions struct{ AdditionalDirectories []string }
 	}
-	_ = json.Unmarshal(readSettings(folder, name), &settings)
+	_ = json.Unmarshal(ReadSettings(folder, name), &settings)
 	return settings.Permissions.AdditionalDirectories
 }
 
-// readSettings opens no pipe, which would block for ever.
-func readSettings(folder, name string) []byte {
-	if info, err := os.Stat(filepath.Join(folder, name)); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data, _ := os.ReadFile(filepath.Join(folder, name))
-	return bytes.TrimPrefix(data, []byte("\ufeff"))
+// ReadSettings returns the text of a client's file, of any size, or nil.
+func ReadSettings(folder, name string) []byte {
+	return bytes.TrimPrefix(pathguard.ReadRegular(filepath.Join(folder, name), math.MaxInt64), []byte("\ufeff"))
 }
 
 // hasOwnLocalSettings reports whether the file in which Claude Code keeps the user's choices for a project did not
@@ -71,8 +70,8 @@ func (s Location) hasOwnLocalSettings() bool {
 	if _, err := os.Stat(file); err != nil || s.checkout() == "" || Realpath(file) != file {
 		return false
 	}
-	admin := cmp.Or(readLink(filepath.Join(s.Checkout, ".git"), "gitdir: "), filepath.Join(s.Checkout, ".git"))
-	index := bytes.ToLower(readSettings(admin, "index"))
+	admin := GitDir(s.Checkout)
+	index := bytes.ToLower(ReadSettings(admin, "index"))
 	// Version 4 abbreviates names, and a split index keeps them elsewhere.
 	shared, _ := filepath.Glob(filepath.Join(admin, "sharedindex.*"))
 	return len(index) > 8 && index[7] < 4 && shared == nil &&

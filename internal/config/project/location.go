@@ -2,11 +2,13 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
 // Location is the place where Mantlet was started. Its paths are absolute and free of links.
@@ -83,20 +85,17 @@ func repositoryOf(checkout string) string {
 	return common
 }
 
+// GitDir returns the folder that has a checkout's index, which for a worktree or a submodule is elsewhere.
+func GitDir(checkout string) string {
+	dotGit := filepath.Join(checkout, ".git")
+	return cmp.Or(readLink(dotGit, "gitdir: "), dotGit)
+}
+
 // readLink returns the real path that one of git's one-line files names, or "".
 func readLink(file, prefix string) string {
-	// Opening a pipe would block for ever.
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	f, err := os.Open(file)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, 32<<10))
+	data := pathguard.ReadRegular(file, 32<<10)
 	target, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
-	if err != nil || !ok {
+	if data == nil || !ok {
 		return ""
 	}
 	if !filepath.IsAbs(target) {

@@ -9,7 +9,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
-// Workspace returns the workspace that c gives this site, where no server sets its own.
+// Workspace returns the workspace that c gives this location, where no server sets its own.
 func (s Location) Workspace(c *config.Config) []string {
 	return s.workspace(c, s.project(c, Realpath), &config.Server{}, Realpath)
 }

@@ -71,7 +71,7 @@ func startGate(socket *os.File, p Policy) (stop func(), err error) {
 
 func (g *gate) spawn(work func()) {
 	go func() {
-		defer contain.Panic(g.log, func(error) {})
+		defer contain.Panic(g.log, nil)
 		work()
 	}()
 }

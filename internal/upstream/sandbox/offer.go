@@ -71,10 +71,6 @@ func (o Offer) Gaps(network bool) (gaps []Gap) {
 	return gaps
 }
 
-// keepsSecrets needs more than mounts, around which /proc/PID/root leads, as /proc/PID/environ
-// leads to another server's keys. A Landlock domain closes both, and so does a user namespace.
-func (o Offer) keepsSecrets() bool { return o.Landlock > 0 || o.Mounts && !o.privileged }
-
 // Means says what each thing on offer does for a server.
 func (o Offer) Means() (means []string) {
 	if o.Seatbelt {
@@ -102,4 +98,14 @@ func (o Offer) Means() (means []string) {
 func seatbeltGap(why string) Gap {
 	return Gap{"Seatbelt does not work here (" + why + "), so a server runs unconfined",
 		"start Mantlet outside any other sandbox, since they do not nest; if it is in none, report this as a bug in Mantlet"}
+}
+
+// CheckSecrets returns the error that [Start] gives on this kernel for a Policy that has Secrets.
+// Mounts are not enough: /proc/PID/root leads around them, as /proc/PID/environ leads to another
+// server's keys. A Landlock domain closes both, and so does a user namespace.
+func (o Offer) CheckSecrets() error {
+	if o.Landlock > 0 || o.Mounts && !o.privileged {
+		return nil
+	}
+	return errSecretsExposed
 }

@@ -117,8 +117,8 @@ func (o Offer) start(c child.Command, p Policy) (*Process, error) {
 	if p.Required && gaps != nil {
 		return nil, refusal(gaps...)
 	}
-	if p.Secrets != nil && !o.keepsSecrets() {
-		return nil, errSecretsExposed
+	if err := o.CheckSecrets(); p.Secrets != nil && err != nil {
+		return nil, err
 	}
 	if p.OnlySecrets {
 		return o.hideSecrets(c, p)
