@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 )
@@ -37,6 +38,9 @@ func (r *Run) file(l *line) error {
 	if err := r.add(l); err != nil {
 		return err
 	}
+	if x := r.exchanges[l.Exchange]; l.Type == typeServerReply && isList(x.request.parsed.Method) {
+		r.keepOnce(x)
+	}
 	if c := r.calls[l.Call]; l.Type == typeReply && c != nil && !c.staysOpen() {
 		r.shelf[l.Call] = shelved{c.spans, c.moment(), c.unjudged()}
 		delete(r.calls, l.Call)
@@ -45,6 +49,16 @@ func (r *Run) file(l *line) error {
 		}
 	}
 	return nil
+}
+
+// keepOnce has x, the newest page of a list, share the message of its last fetch if that is the same.
+// A server that announces no changes is asked again before most calls.
+func (r *Run) keepOnce(x *exchange) {
+	pages, kept := r.lists[listOf(x.request)], *x.reply
+	if last := lastPage(pages[:len(pages)-1], x.request.parsed); last != nil && bytes.Equal(last.reply.Message, kept.Message) {
+		kept.Message, kept.parsed = last.reply.Message, last.reply.parsed
+	}
+	kept.text, x.reply = nil, &kept
 }
 
 // reread adds the lines of a shelved call to into.

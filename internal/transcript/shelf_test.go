@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,5 +35,27 @@ func TestAStreamKeepsNoCallThatHasEnded(t *testing.T) {
 	must(t, os.Truncate(path, int64(len(text)/2)))
 	if _, _, err := replay("a", "b"); err == nil || !strings.Contains(err.Error(), "has changed") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStreamKeepsAnUnchangedListOnce(t *testing.T) {
+	text := `{"type":"start","version":1,"run":"r"}` + "\n"
+	fetched := []struct{ cursor, tool string }{{"", "a"}, {"2", "b"}, {"", "a"}, {"2", "changed"}}
+	for i, page := range fetched {
+		text += fmt.Sprintf(`{"type":"server_request","run":"r","exchange":%[1]d,"message":{"jsonrpc":"2.0","id":0,"method":"tools/list","params":{"cursor":%[2]q}}}
+{"type":"server_reply","run":"r","exchange":%[1]d,"message":{"jsonrpc":"2.0","id":0,"result":{"tool":%[3]q}}}
+`, i+1, page.cursor, page.tool)
+	}
+	f, err := (&File{source: strings.NewReader(text)}).scan(strings.NewReader(text), true)
+	must(t, err)
+	pages, kept := f.Runs[0].lists[List{Method: "tools/list"}], map[*byte]bool{}
+	for i, x := range pages {
+		kept[&x.reply.Message[0]] = true
+		if got := x.reply.parsed.Result.Text("tool"); got != fetched[i].tool || x.position() != 2*i+3 || x.reply.text != nil {
+			t.Errorf("page %d has %q, at line %d, and keeps %d bytes of it", i, got, x.position(), len(x.reply.text))
+		}
+	}
+	if len(pages) != 4 || len(kept) != 3 {
+		t.Errorf("%d pages have %d messages", len(pages), len(kept))
 	}
 }

@@ -80,15 +80,23 @@ func (s standIn) findList(req *wire.Request) (*exchange, error) {
 		return nil, s.lacks("server %s", s.name)
 	}
 	pages, asked := s.run.lists[List{s.name, req.Caller.Principal, req.Method}]
-	for _, x := range slices.Backward(pages[:countBefore(pages, s.moment())]) {
-		if x.request.parsed.Params.Text("cursor") == req.Params.Text("cursor") {
-			return x, nil
-		}
+	if x := lastPage(pages[:countBefore(pages, s.moment())], req.Message); x != nil {
+		return x, nil
 	}
 	if asked || req.Method == mcp.MethodServerDiscover {
 		return nil, errWasDown
 	}
 	return nil, s.lacks("server %s's answer to %s", s.name, req.Method)
+}
+
+// lastPage returns the last of pages that has request's cursor, or nil.
+func lastPage(pages []*exchange, request wire.Message) *exchange {
+	for _, x := range slices.Backward(pages) {
+		if x.request.parsed.Params.Text("cursor") == request.Params.Text("cursor") {
+			return x
+		}
+	}
+	return nil
 }
 
 // sameItem reports whether two requests are for the same tool, prompt or resource.
