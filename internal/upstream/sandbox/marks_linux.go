@@ -50,17 +50,20 @@ func newMarkedFolders() markedFolders {
 
 // add reports whether new members of f, which is open as fd, are heard of from now on.
 func (m *markedFolders) add(fd int, f folder) bool {
-	if m.events == nil || marksTaken.Load() >= userMarks()/markShare {
+	if m.events == nil {
 		return false
 	}
 	var volume unix.Statfs_t
 	handle, _, err := unix.NameToHandleAt(fd, "", unix.AT_EMPTY_PATH)
-	if err != nil || unix.Fstatfs(fd, &volume) != nil ||
-		unix.FanotifyMark(m.fd, unix.FAN_MARK_ADD, unix.FAN_CREATE|unix.FAN_MOVED_TO|unix.FAN_DELETE_SELF|unix.FAN_ONDIR, fd, "") != nil {
+	if err != nil || unix.Fstatfs(fd, &volume) != nil {
 		return false
 	}
 	id := folderID{volume.Fsid.Val, string(handle.Bytes())}
 	was, known := m.folders[id]
+	if !known && marksTaken.Load() >= userMarks()/markShare ||
+		unix.FanotifyMark(m.fd, unix.FAN_MARK_ADD, unix.FAN_CREATE|unix.FAN_MOVED_TO|unix.FAN_DELETE_SELF|unix.FAN_ONDIR, fd, "") != nil {
+		return false
+	}
 	if !known {
 		marksTaken.Add(1)
 	}

@@ -166,6 +166,23 @@ func TestADeletedFolderGivesItsMarkBack(t *testing.T) {
 	}
 }
 
+func TestASecondSearchKeepsTheMarksWhenNoneAreLeft(t *testing.T) {
+	m := newMachine(t)
+	m.write("work/a/b/main.go", "")
+	leaveWatches(t, 0)
+	w, _ := idleWatcher(m)
+	m.must(w.survey())
+	needMarks(m, w)
+	marksTaken.Add(userMarks())
+	defer marksTaken.Add(-userMarks())
+	m.write("work/a/new/main.go", "")
+	m.must(w.survey())
+	_, old := w.polled.folders[m.path("work/a/b")]
+	if _, added := w.polled.folders[m.path("work/a/new")]; old || !added {
+		t.Errorf("each call polls %v", w.polled.folders)
+	}
+}
+
 func TestDeadMounterIsAnError(t *testing.T) {
 	m := newMachine(t)
 	w, _ := idleWatcher(m)
