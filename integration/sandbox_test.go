@@ -82,7 +82,7 @@ func TestDoctorAgreesWithTheKernel(t *testing.T) {
 		h.configure("", h.naiveEntry(pathRoles+", sandbox: {mode: "+mode+"}"))
 		output, status := h.mantlet("doctor")
 		for _, gap := range gaps {
-			wantContains(t, output, gap.Problem, gap.Mend)
+			wantContains(t, output, gap.Problem, gap.Fix)
 		}
 		starts := gaps == nil || mode == "auto"
 		wantEqual(t, status == 0, starts)

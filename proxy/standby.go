@@ -25,13 +25,13 @@ import (
 const (
 	// handshakeWait is how long a broken config waits for a client to tell. A person at a terminal has the error then.
 	handshakeWait = 3 * time.Second
-	// mendedEvery is how soon an idle client hears that the config has been mended.
-	mendedEvery = 250 * time.Millisecond
+	// retryEvery is how soon an idle client hears that the config has been fixed.
+	retryEvery = 250 * time.Millisecond
 )
 
 // Run is [New], [Proxy.ServeStdio] and [Proxy.Close] in one. If the config or its policy is broken it
 // still completes the handshake, since Codex would not start and not say why. It then
-// allows nothing and says what is wrong, until the file is mended. It returns that error if it never is.
+// allows nothing and says what is wrong, until the file is fixed. It returns that error if it never is.
 func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) error {
 	p, err := New(ctx, options)
 	if err == nil {
@@ -50,7 +50,7 @@ func Run(ctx context.Context, options Options, in io.Reader, out io.Writer) erro
 	if _, broken := s.source.Take(ctx); broken == nil && !errors.Is(err, state.ErrUnusable) {
 		return err
 	}
-	log.Error().Str("reason", reasonOf(err)).Msg("calls are refused until this is mended")
+	log.Error().Str("reason", reasonOf(err)).Msg("calls are refused until this is fixed")
 
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
@@ -69,7 +69,7 @@ type standby struct {
 	source  *snapshot.Source
 	silence *time.Timer // ends the standby unless a client speaks
 
-	mended atomic.Pointer[front.Front] // of proxy
+	front atomic.Pointer[front.Front] // of proxy
 
 	mu    sync.Mutex
 	proxy *Proxy
@@ -81,7 +81,7 @@ type standby struct {
 func (s *standby) open() (*front.Front, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f := s.mended.Load(); f != nil {
+	if f := s.front.Load(); f != nil {
 		return f, nil
 	}
 	switch snap, err := s.source.Take(s.ctx); {
@@ -90,7 +90,7 @@ func (s *standby) open() (*front.Front, error) {
 	case err == nil && snap != s.tried:
 		s.tried, s.why = snap, s.start()
 	}
-	return s.mended.Load(), s.why
+	return s.front.Load(), s.why
 }
 
 func (s *standby) start() error {
@@ -103,19 +103,19 @@ func (s *standby) start() error {
 		return errors.Join(err, p.Close())
 	}
 	s.proxy = p
-	s.mended.Store(f)
+	s.front.Store(f)
 	return nil
 }
 
 func (s *standby) limits() front.Limits {
-	if f := s.mended.Load(); f != nil {
+	if f := s.front.Load(); f != nil {
 		return f.Limits()
 	}
 	return frontLimits(config.DefaultLimits())
 }
 
 func (s *standby) refused(caller wire.Caller, method mcp.MCPMethod, reason string) {
-	if f := s.mended.Load(); f != nil {
+	if f := s.front.Load(); f != nil {
 		f.Refused(caller, method, reason)
 	}
 }
@@ -132,7 +132,7 @@ func (s *standby) Handle(ctx context.Context, req *wire.Request) (wire.Reply, er
 		return f.Handler.Handle(ctx, req)
 	}
 	notice := fmt.Sprintf("Mantlet offers no MCP tools, because its config or policy is broken: %s. "+
-		"Tell the user, who can run `mantlet check` and mend the file. The tools come back once it is saved.", reasonOf(err))
+		"Tell the user, who can run `mantlet check` and fix the file. The tools come back once it is saved.", reasonOf(err))
 	const denied = "Mantlet denied this call: "
 	var m wire.Message
 	switch k := catalog.ListedBy(req.Method); {
@@ -171,7 +171,7 @@ func (s *standby) listen(ctx context.Context, req *wire.Request) (wire.Reply, er
 			}
 		}
 	}
-	for sleep.For(ctx, mendedEvery) {
+	for sleep.For(ctx, retryEvery) {
 		if f, err := s.open(); err == nil {
 			return f.Handler.Handle(ctx, &next)
 		}

@@ -94,7 +94,7 @@ func (c *console) refill(ctx context.Context, in *inbox) error {
 	}
 	*in = inbox{Approver: in.Approver}
 	if snap, err := c.Config(ctx); err != nil {
-		in.Broken = problemOf("every call is refused until this is mended: " + err.Error())
+		in.Broken = problemOf("every call is refused until this is fixed: " + err.Error())
 	} else if snap != nil {
 		in.Revision, in.Edits = snap.Revision, c.Editor != nil && c.Editor.Edits(snap.Config)
 		if snap.Config.Observe {

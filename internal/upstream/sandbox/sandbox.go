@@ -68,9 +68,9 @@ type Policy struct {
 }
 
 // A Gap is something that a Policy asks for and does not get.
-type Gap struct{ Problem, Mend string }
+type Gap struct{ Problem, Fix string }
 
-func (g Gap) Error() string { return g.Problem + "\nhint: " + g.Mend }
+func (g Gap) Error() string { return g.Problem + "\nhint: " + g.Fix }
 
 // Unconfined is the Scope of a server on a kernel that offers nothing.
 const Unconfined = "unconfined"
@@ -146,10 +146,10 @@ var errSecretsExposed = errors.New("it is not started, since this system cannot 
 	"\nhint: run Mantlet on Linux with Landlock or unprivileged user namespaces, or run the server elsewhere and give its `url`")
 
 func refusal(gaps ...Gap) error {
-	var problems, mends []string
+	var problems, fixes []string
 	for _, gap := range gaps {
-		problems, mends = append(problems, gap.Problem), append(mends, gap.Mend)
+		problems, fixes = append(problems, gap.Problem), append(fixes, gap.Fix)
 	}
 	return errors.New("its sandbox is required, and " + strings.Join(problems, "; and ") +
-		"\nhint: " + strings.Join(mends, "; ") + "; or accept less with `sandbox: {mode: auto}`")
+		"\nhint: " + strings.Join(fixes, "; ") + "; or accept less with `sandbox: {mode: auto}`")
 }

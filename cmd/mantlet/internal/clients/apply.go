@@ -85,7 +85,7 @@ func (r *record) write(edits []Edit) (undone bool, err error) {
 		}
 		for _, done := range slices.Backward(edits[:i]) {
 			if stuck := configedit.Save(done.Path, r.folder, done.after, done.before, false); stuck != nil {
-				return false, fmt.Errorf("cannot save %s: %w, nor put %s back: %w\nhint: mend that, then run `mantlet uninstall`", e.Path, err, done.Path, stuck)
+				return false, fmt.Errorf("cannot save %s: %w, nor put %s back: %w\nhint: fix that, then run `mantlet uninstall`", e.Path, err, done.Path, stuck)
 			}
 		}
 		return true, fmt.Errorf("cannot save %s: %w\nhint: check that you may write to it and its folder, then try again; every file is as it was", e.Path, err)

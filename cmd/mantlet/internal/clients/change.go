@@ -26,7 +26,7 @@ func (f *file) failed(err error, path []string) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: cannot edit %s: %w\nhint: mend it in an editor; the file is as it was", f.path, strings.Join(path, "."), err)
+	return fmt.Errorf("%s: cannot edit %s: %w\nhint: fix it in an editor; the file is as it was", f.path, strings.Join(path, "."), err)
 }
 
 func (f *file) remove(path ...string) error {

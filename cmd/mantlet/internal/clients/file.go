@@ -87,7 +87,7 @@ func parse(client Client, path string, data []byte) (_ *file, err error) {
 		f.document, err = parseStrictJSON(text, client)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s:%w\nhint: mend that line; the file is as it was", path, err)
+		return nil, fmt.Errorf("%s:%w\nhint: fix that line; the file is as it was", path, err)
 	}
 	return f, nil
 }

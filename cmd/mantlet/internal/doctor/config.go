@@ -52,7 +52,7 @@ func (r *ConfigReport) Summary() string {
 func (r *ConfigReport) describeBundles(bundles []bundle.Health) {
 	for _, b := range bundles {
 		if b.Failure != nil {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("bundle %s was not refreshed: %v\nhint: mend that before %s, when calls are refused", b.Name, b.Failure, b.Expires.Format(time.RFC3339)))
+			r.Warnings = append(r.Warnings, fmt.Sprintf("bundle %s was not refreshed: %v\nhint: fix that before %s, when calls are refused", b.Name, b.Failure, b.Expires.Format(time.RFC3339)))
 		}
 		if !b.Dated {
 			r.Warnings = append(r.Warnings, "bundle "+b.Name+" is signed with no date, so an older one could take its place\nhint: sign it with an `iat` claim (opa build --claims-file)")
@@ -108,7 +108,7 @@ func (c *checker) checkConfig(ctx context.Context) {
 		c.here, err = project.Find(".")
 	}
 	if err != nil {
-		c.add(problem, "", err.Error()+"\nhint: mend the file, and see `mantlet check`")
+		c.add(problem, "", err.Error()+"\nhint: fix the file, and see `mantlet check`")
 		return
 	}
 	c.config, c.servers = loaded, c.here.Servers(loaded, project.Realpath)

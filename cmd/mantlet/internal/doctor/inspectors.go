@@ -26,7 +26,7 @@ func (c *checker) checkInspectors(ctx context.Context) {
 				c.addEach(problem, subject, err)
 			} else if action, err := tryInspector(ctx, launch, s.Name, c.config.Limits.Message); err != nil {
 				why := sanitize.NewDetector(i.Secrets(os.LookupEnv), sanitize.Rules{}).Text(err.Error())
-				c.add(problem, subject, fmt.Sprintf("every result that it is asked about is withheld: %.2000s\nhint: mend it, or its entry under `inspect`", why))
+				c.add(problem, subject, fmt.Sprintf("every result that it is asked about is withheld: %.2000s\nhint: fix it, or its entry under `inspect`", why))
 			} else {
 				c.add(fine, subject, "it answers a made-up result with "+action)
 			}

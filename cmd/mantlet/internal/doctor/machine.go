@@ -19,7 +19,7 @@ func (c *checker) checkState(ctx context.Context) {
 	dir := c.options.StateDir
 	if err := tryWriting(dir); err != nil {
 		c.add(problem, "", fmt.Sprintf("%s cannot be written, so every call is refused: %v\n"+
-			"hint: mend its owner and mode, free some space, or set MANTLET_STATE_DIR to another folder", dir, err))
+			"hint: fix its owner and mode, free some space, or set MANTLET_STATE_DIR to another folder", dir, err))
 		return
 	}
 	if info, err := os.Stat(dir); err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
@@ -30,7 +30,7 @@ func (c *checker) checkState(ctx context.Context) {
 	case errors.Is(err, fs.ErrNotExist):
 		c.add(fine, "", "there is no audit log yet")
 	case err != nil:
-		c.add(problem, "", err.Error()+"\nhint: mend the permissions in "+dir)
+		c.add(problem, "", err.Error()+"\nhint: fix the permissions in "+dir)
 	case len(report.Problems) > 0:
 		c.add(problem, "", fmt.Sprintf("the audit log's chain is broken: %v\nhint: `mantlet audit verify` lists each break; move %s and %[2]s-head away to start a new log",
 			report.Problems[0], filepath.Join(dir, "audit")))
@@ -49,7 +49,7 @@ func (c *checker) checkStore(ctx context.Context) {
 	case err != nil && address != "":
 		c.add(problem, "", err.Error())
 	case err != nil:
-		c.add(problem, "", err.Error()+"\nhint: mend the permissions in "+dir)
+		c.add(problem, "", err.Error()+"\nhint: fix the permissions in "+dir)
 	case address != "":
 		c.add(fine, "", dir+" can be written, and the store in PostgreSQL answers")
 	default:

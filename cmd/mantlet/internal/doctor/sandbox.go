@@ -85,7 +85,7 @@ func (c *checker) probeSandbox(ctx context.Context, s project.Resolved, start st
 	}
 	switch text := "a probe in its sandbox could " + strings.Join(passed, ", ") + "\nhint: "; {
 	case passed != nil && start.gaps != nil:
-		c.add(warning, s.Name, text+"mend what the kernel lacks, as said above")
+		c.add(warning, s.Name, text+"fix what the kernel lacks, as said above")
 	case passed != nil:
 		c.add(problem, s.Name, text+"do not rely on the sandbox on this machine, and report this as a bug in Mantlet")
 	}
