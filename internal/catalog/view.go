@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mantlet-mcp/mantlet/internal/config"
-	"github.com/mantlet-mcp/mantlet/internal/config/environment"
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
 	"github.com/mantlet-mcp/mantlet/internal/contain"
 	"github.com/mantlet-mcp/mantlet/internal/secretfiles"
@@ -90,50 +88,6 @@ func (c *Catalog) newView(snap *snapshot.Snapshot, old *View) (*View, error) {
 		c.SecretFiles.Follow(func() *secretfiles.Places { return secretfiles.PlacesOf(c.Project.Location, settings, c.StateDir) })
 	}
 	return v, nil
-}
-
-func (v *View) configuredSecrets() []string {
-	c, env := v.Config, v.catalog.World.LookupEnv
-	secrets := slices.Concat(c.Approval.Webhook.Secrets(env), config.StateSecrets(v.StoreAddress, env), c.EndpointSecrets(env), environment.ProxySecrets())
-	keys, _ := c.Auth.LoginKeys(env) // Their use reports one that is missing.
-	secrets = append(secrets, keys...)
-	if c.Auth != nil && c.Auth.OIDC != nil {
-		secrets = append(secrets, (&config.Server{OAuth: config.OAuth{ClientSecret: c.Auth.OIDC.ClientSecret}}).Secrets(env)...)
-	}
-	for _, s := range v.Servers {
-		secrets = append(secrets, s.Secrets(env)...)
-		for _, i := range s.Inspectors() {
-			secrets = append(secrets, i.Secrets(env)...)
-		}
-	}
-	return secrets
-}
-
-// mask gives a view that nobody has yet a Masker for secrets, and reports whether they are others than it had.
-func (v *View) mask(secrets []string) (changed bool) {
-	slices.Sort(secrets)
-	secrets = slices.DeleteFunc(slices.Compact(secrets), v.isPartOfAName)
-	if v.Masker != nil && slices.Equal(secrets, v.secrets) {
-		return false
-	}
-	v.secrets, v.Masker = secrets, sanitize.NewDetector(secrets, v.Config.Secrets).WithFiles(v.catalog.SecretFiles.Current)
-	return true
-}
-
-// DetectBy replaces the rules by which the current view finds secrets. No call may be under way.
-func (c *Catalog) DetectBy(rules sanitize.Rules) {
-	v := *c.Current()
-	v.Masker = sanitize.NewDetector(v.secrets, rules)
-	c.view.Store(&v)
-}
-
-// isPartOfAName reports whether the config has text in a name, as it often has the
-// password "postgres". It is then no secret, and masking it would garble every call.
-func (v *View) isPartOfAName(text string) bool {
-	return slices.ContainsFunc(v.Servers, func(s *Server) bool {
-		names := slices.Concat([]string{s.Name, s.Prefix}, s.Allow, s.Ask, s.Deny, s.Prompts)
-		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, text) })
-	})
 }
 
 // replace stops the servers that v no longer has, starts its new ones, and tells the clients.

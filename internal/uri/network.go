@@ -65,36 +65,3 @@ func (a Address) Network() Network {
 	}
 	return Public
 }
-
-// A HostPattern is an entry of a list under `hosts`.
-type HostPattern struct {
-	host  string // "*" for any, and ".example.com" for the names below that
-	block netip.Prefix
-	port  int // 0 for any
-}
-
-// ParseHostPattern reads example.com, *.example.com, either with a :port, 10.0.0.0/8, or *.
-func ParseHostPattern(text string) (HostPattern, bool) {
-	if block, err := netip.ParsePrefix(text); err == nil || text == "*" {
-		return HostPattern{host: text, block: block}, true
-	}
-	if ip, err := netip.ParseAddr(text); err == nil && ip.Is6() {
-		text = "[" + text + "]"
-	}
-	name, below := strings.CutPrefix(text, "*.")
-	a := parseAuthority("", "//"+name)
-	if below {
-		a.Host = "." + a.Host
-	}
-	return HostPattern{host: a.Host, port: a.Port}, !a.Ambiguous && !strings.ContainsAny(name, "*/?#@,") && !strings.HasPrefix(name, ".")
-}
-
-// IsAny reports whether p is *.
-func (p HostPattern) IsAny() bool { return p.host == "*" }
-
-// Matches reports whether p covers a. An address with no scheme and no port may be on either of the web's.
-func (p HostPattern) Matches(a Address) bool {
-	ip, _ := netip.ParseAddr(a.Host)
-	host := p.IsAny() || p.host == a.Host || p.block.Contains(ip) || strings.HasPrefix(p.host, ".") && strings.HasSuffix(a.Host, p.host)
-	return host && (p.port == 0 || p.port == a.Port || a.Port == 0 && (p.port == 80 || p.port == 443))
-}
