@@ -28,6 +28,8 @@ type Locks interface {
 	Observe(ctx context.Context, agent string, seen map[string]string, life time.Duration) error
 	// Observed returns "" when agent has seen nothing under name.
 	Observed(ctx context.Context, agent, name string) (string, error)
+	// ReviseObserved replaces what agent has seen under name with what revise makes of it, as the only writer.
+	ReviseObserved(ctx context.Context, agent, name string, life time.Duration, revise func(was string) string) error
 }
 
 // A Claim is one call's place in the queue for a key.

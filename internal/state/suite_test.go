@@ -286,6 +286,8 @@ func observationsAreOneAgents(t *testing.T, join func() Store) {
 	must(t, a.Observe(ctx, "ada", map[string]string{"x": odd}, time.Hour))
 	equal(t, got(b.Observed(ctx, "ada", "x"))(t), odd)
 	equal(t, got(b.Observed(ctx, "bo", "x"))(t), "")
+	must(t, b.ReviseObserved(ctx, "ada", "x", time.Hour, func(was string) string { return was + "more" }))
+	equal(t, got(a.Observed(ctx, "ada", "x"))(t), odd+"more")
 	must(t, a.Observe(ctx, "ada", map[string]string{"x": "taken back"}, 0))
 	equal(t, got(b.Observed(ctx, "ada", "x"))(t)+got(b.Observed(ctx, "ada", "y"))(t), "kept")
 	var rows int

@@ -141,13 +141,15 @@ func noteGiven(ctx context.Context, c *guard.Call, answer wire.Raw) {
 		if err != nil {
 			return err
 		}
-		known := strings.Fields(was)
-		added := newDigests(c, answer, known)
+		added := newDigests(c, answer, strings.Fields(was))
 		if added == nil {
 			return nil
 		}
-		all := slices.Concat(added, known)
-		return c.Store.Observe(ctx, holder, map[string]string{givenName: strings.Join(all[:min(len(all), maxGiven)], " ")}, givenLifetime)
+		// Another call, or another run of the hook, may have added its own since.
+		return c.Store.ReviseObserved(ctx, holder, givenName, givenLifetime, func(now string) string {
+			all := slices.Concat(added, strings.Fields(now))
+			return strings.Join(all[:min(len(all), maxGiven)], " ")
+		})
 	})
 }
 
@@ -178,7 +180,7 @@ func newDigests(c *guard.Call, answer wire.Raw, known []string) (added []string)
 		// In prose and Markdown, punctuation may or may not be part of it.
 		match = strings.ReplaceAll(match, "&amp;", "&")
 		trimmed := strings.TrimRight(match, ".,;:!?*)")
-		for _, url := range []string{match, trimmed, match[:min(len(match), len(trimmed)+1)]} {
+		for _, url := range slices.Compact([]string{match, trimmed, match[:min(len(match), len(trimmed)+1)]}) {
 			if d := digest(url); !seen[d] {
 				seen[d] = true
 				if !echoes(url) {

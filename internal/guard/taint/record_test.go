@@ -1,6 +1,8 @@
 package taint_test
 
 import (
+	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/mantlet-mcp/mantlet/internal/catalog"
@@ -35,5 +37,31 @@ func TestTheHookAndTheProxyShareAConversation(t *testing.T) {
 		}
 		run(origin, "one", "fetch", `{"url":"https://a.example/docs"}`).Passed()
 		run(origin, "two", "fetch", own).Passed()
+	}
+}
+
+func TestResultsThatComeTogetherEachGiveTheirURLs(t *testing.T) {
+	r := guardtest.New(t, guardtest.Config(`allow: ["*"]`)+"approval: {via: none}\n", "")
+	r.Use(args.Guard{}, url.Guard{}, taint.Guard{}, approval.New(r.Log))
+	r.Server("s").Offer(catalog.Tools, "read", "fetch")
+	const results = 32
+	var together sync.WaitGroup
+	start := make(chan struct{})
+	for i := range results {
+		read := r.Run(guard.FromHook, r.Request("read", `{}`)).Passed()
+		together.Go(func() {
+			<-start
+			if err := taint.Record(t.Context(), read.Call, wire.Quote(fmt.Sprint("see https://a.example/", i)), guard.Private, guard.Untrusted); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	close(start)
+	together.Wait()
+	for i := range results + 1 {
+		o := r.Run(guard.FromHook, r.Request("fetch", fmt.Sprintf(`{"url":"https://a.example/%d"}`, i)))
+		if given := i < results; given != (o.Refusal == nil) {
+			t.Errorf("URL %d: %+v", i, o.Refusal)
+		}
 	}
 }
