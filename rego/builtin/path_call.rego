@@ -1,4 +1,4 @@
-# The hook compiles only the modules whose names start with "path".
+# These are apart from call.rego, which the hook leaves out: see policy.CompilePaths.
 package mantlet.builtin.call
 
 deny contains objection if {
