@@ -99,12 +99,15 @@ func TestAConfinedServerWritesOutsideOnceTheRemedyIsFollowed(t *testing.T) {
 	p.write("home/other/old.txt", notes)
 	p.write("workspace/draft.txt", notes)
 	ctx, cancel := context.WithTimeout(context.Background(), turnLimit)
-	cmd := exec.CommandContext(ctx, installed.Mantlet, "run", "--config", p.write(configFile, config))
+	cmd := exec.CommandContext(ctx, installed.Mantlet, "run", "--state-dir", p.path("state"), "--config", p.write(configFile, config))
 	cmd.Dir, cmd.Env, cmd.Stderr = p.path("workspace"), p.environment(), p.logFile("mantlet-*.log")
 	s := p.session(cmd, cancel)
 	refused := func(tool, arguments, want string) {
 		t.Helper()
 		told, failed := s.try(tool, arguments)
+		if _, ref, ok := strings.Cut(told, "Audit reference: "); ok {
+			told += p.command("audit", ref)
+		}
 		if !failed || !strings.Contains(told, want) {
 			t.Errorf("%s %s: got %q, want a failure with %q", tool, arguments, told, want)
 		}
