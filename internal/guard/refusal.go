@@ -90,9 +90,12 @@ func (r *Refusal) Blame(rule, remedy, forUser string) {
 	}
 }
 
-// TellUser adds a sentence to r.ForUser, and returns r.
-func (r *Refusal) TellUser(sentence string) *Refusal {
-	r.ForUser = append(r.ForUser, sentence)
+// TellUser adds a sentence to r.ForUser.
+func (r *Refusal) TellUser(sentence string) { r.ForUser = append(r.ForUser, sentence) }
+
+// WithUserRemedy calls TellUser, and returns r.
+func (r *Refusal) WithUserRemedy(sentence string) *Refusal {
+	r.TellUser(sentence)
 	return r
 }
 
@@ -138,7 +141,7 @@ func BadArguments(err error) *Refusal {
 // NeedsApproval is for a call that policy asks about, where nobody can be asked.
 func NeedsApproval(reasons []string) *Refusal {
 	r := &Refusal{Kind: Asking, Rule: RuleApproval, Reasons: reasons, Remedy: "It needs a person's approval, and nobody can be asked here"}
-	return r.TellUser("The user can make the call themselves, or set `approval: {via: auto}` in Mantlet's config")
+	return r.WithUserRemedy("The user can make the call themselves, or set `approval: {via: auto}` in Mantlet's config")
 }
 
 // PolicyFailed is for an error or a time-out in Rego.

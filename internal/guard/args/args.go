@@ -104,7 +104,7 @@ func validate(ctx context.Context, c *guard.Call) error {
 	}
 	if err != nil {
 		return guard.BadArguments(fmt.Errorf("the arguments do not fit the tool's input schema: %w", err)).
-			TellUser("If the schema is what is wrong, the user can set `validate: false` for this tool in Mantlet's config")
+			WithUserRemedy("If the schema is what is wrong, the user can set `validate: false` for this tool in Mantlet's config")
 	}
 	return nil
 }

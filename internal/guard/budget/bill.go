@@ -142,5 +142,5 @@ func (b *bill) exceeded(budget config.Budget, charge state.Charge, balance state
 		refusal.Remedy += "; the budget is in Mantlet's managed file, so the user would have to ask their administrator"
 		return refusal
 	}
-	return refusal.TellUser("The user can raise `max` or set `over: ask` for this budget in Mantlet's config")
+	return refusal.WithUserRemedy("The user can raise `max` or set `over: ask` for this budget in Mantlet's config")
 }

@@ -65,7 +65,7 @@ func (g *Guard) Wait(ctx context.Context, c *guard.Call) error {
 	keys, err := keysOf(settings, c.Input.Args)
 	if err != nil {
 		return guard.Deny(rule, err.Error(), "Correct the arguments and call again").
-			TellUser("If they are right, the user can change `lock` for this tool in Mantlet's config")
+			WithUserRemedy("If they are right, the user can change `lock` for this tool in Mantlet's config")
 	}
 	h := guard.State[held](c)
 	if h.covers(keys) {

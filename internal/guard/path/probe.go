@@ -180,7 +180,7 @@ func (*Guard) Wait(ctx context.Context, c *guard.Call) error {
 		return nil
 	}
 	return guard.Deny(ruleProbed, "that folder holds protected files which this server can read, and "+reason, "Search a folder that holds none").
-		TellUser("The user can give the server a sandbox, which hides them")
+		WithUserRemedy("The user can give the server a sandbox, which hides them")
 }
 
 // countProbes notes the secrets that this search would tell something of. It returns why the search must not run, or "".

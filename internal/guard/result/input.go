@@ -31,7 +31,7 @@ func inspectInputRequests(s *catalog.Server, reply *wire.Reply) error {
 			reply.Result = reply.Result.WithObject("inputRequests", requests)
 		case method == mcp.MethodSamplingCreateMessage && !s.Sampling:
 			return guard.Withhold(ruleInput, "the server asks to use the client's model", "").
-				TellUser("The user can set `sampling: true` for this server in Mantlet's config")
+				WithUserRemedy("The user can set `sampling: true` for this server in Mantlet's config")
 		case method != mcp.MethodSamplingCreateMessage && method != mcp.MethodListRoots:
 			return notRelayed(fmt.Errorf("an input request for %.40q", method))
 		}

@@ -96,7 +96,7 @@ func (i inspection) scrub() error {
 	}
 	if err := fits(i.outputSchema(), now.Get("structuredContent")); err != nil {
 		refusal := guard.Withhold(ruleScrub, "without its secrets and hidden text, it does not fit the tool's output schema: "+err.Error(), "").
-			TellUser("The user can set `redact: false` for this tool, or add an exception under `secrets`, in Mantlet's config")
+			WithUserRemedy("The user can set `redact: false` for this tool, or add an exception under `secrets`, in Mantlet's config")
 		if i.Settings().Mask != 0 {
 			refusal.TellUser("If the value is personal data, they can change the tool's `mask`")
 		}

@@ -70,12 +70,12 @@ func add(ctx context.Context, c *guard.Call, name string, f sanitize.Finding) er
 		return refuseUnlessPutBack(ctx, c, guard.Deny(rulePlaceholder,
 			fmt.Sprintf("%q holds %s, which Mantlet put in the place of personal data; to send it could overwrite the real value, and would find nothing", name, f.Placeholder),
 			"Name the record by its id, and leave that field out").
-			TellUser("If the agent needs the value, the user can change `mask` for the tool that reads it"))
+			WithUserRemedy("If the agent needs the value, the user can change `mask` for the tool that reads it"))
 	case masked:
 		return refuseUnlessPutBack(ctx, c, guard.Deny(rulePlaceholder,
 			fmt.Sprintf("%q holds %s, which Mantlet put in the place of a secret; to send it could overwrite the secret", name, f.Placeholder),
 			"Edit only around it, or leave its line unchanged in its own file, where the secret is put back").
-			TellUser("If the agent needs the secret, the user can set `redact: false` for the tool that reads it"))
+			WithUserRemedy("If the agent needs the secret, the user can set `redact: false` for the tool that reads it"))
 	case f.Masked && c.View.Masks(c.Request)&sanitize.PersonalKind(f.Kind) != 0: // personal data, as a transcript has it
 	case slices.Contains(c.Input.Secrets, secret):
 	case len(c.Input.Secrets) == maxSecrets:

@@ -91,7 +91,7 @@ func runScript(ctx context.Context, c *guard.Call, tool string, arguments wire.R
 		}
 		failed := cannotVerify(tool, refusal.Error())
 		failed.Remedy, failed.ForUser = refusal.Remedy, refusal.ForUser
-		return page.Verdict{}, failed.TellUser("Mantlet calls " + tool + " for itself before this tool runs")
+		return page.Verdict{}, failed.WithUserRemedy("Mantlet calls " + tool + " for itself before this tool runs")
 	} else if err != nil {
 		return page.Verdict{}, err
 	}
@@ -142,7 +142,7 @@ func checkPage(ctx context.Context, c *guard.Call, settings *config.Verify) (*gu
 		return nil, nil
 	case errors.Is(err, errNoVerdict):
 		refusal := changed(c, settings, pageArgs(c), "the page cannot be read: the target may be gone, or a dialog may be open")
-		return refusal.TellUser("If it can never be read, the user can list " + driverOf(c).Tool + " under `deny` in Mantlet's config, so that Mantlet does not try"), nil
+		return refusal.WithUserRemedy("If it can never be read, the user can list " + driverOf(c).Tool + " under `deny` in Mantlet's config, so that Mantlet does not try"), nil
 	case err != nil || verdict.What == "":
 		return nil, err
 	case verdict.What == "unlooked":

@@ -21,9 +21,9 @@ func changed(c *guard.Call, settings *config.Verify, args map[string]any, how st
 func textChanged(c *guard.Call, settings *config.Verify, args map[string]any) *guard.Refusal {
 	refusal := changed(c, settings, args, "")
 	if settings.Page == "" {
-		return refusal.TellUser("If only a clock or the like has changed, the user can add it to `verify.ignore` in Mantlet's config")
+		return refusal.WithUserRemedy("If only a clock or the like has changed, the user can add it to `verify.ignore` in Mantlet's config")
 	}
-	return refusal.TellUser("Mantlet compared the snapshot's text, which also changes for harmless reasons, since the config, the policy or the server's version keeps it from using " + scriptTools(c))
+	return refusal.WithUserRemedy("Mantlet compared the snapshot's text, which also changes for harmless reasons, since the config, the policy or the server's version keeps it from using " + scriptTools(c))
 }
 
 func notSeen(c *guard.Call, settings *config.Verify, args map[string]any) *guard.Refusal {
@@ -36,13 +36,13 @@ func notSeen(c *guard.Call, settings *config.Verify, args map[string]any) *guard
 
 func cannotVerify(tool, why string) *guard.Refusal {
 	return guard.Deny(rule, fmt.Sprintf("it cannot be verified with %s: %s", tool, why), "").
-		TellUser(fmt.Sprintf("Mantlet repeats %s before this tool runs. The user can see to it that it is allowed and answers without asking anyone, or change `verify` in Mantlet's config", tool))
+		WithUserRemedy(fmt.Sprintf("Mantlet repeats %s before this tool runs. The user can see to it that it is allowed and answers without asking anyone, or change `verify` in Mantlet's config", tool))
 }
 
 func badArgument(name, fault string) *guard.Refusal {
 	return guard.Deny(rule, fmt.Sprintf("it is verified by its argument %q, which %s", name, fault),
 		"Correct the arguments and call again").
-		TellUser("If they are right, the user can change `verify` for this tool in Mantlet's config")
+		WithUserRemedy("If they are right, the user can change `verify` for this tool in Mantlet's config")
 }
 
 // describe names the call that the agent is to make.
