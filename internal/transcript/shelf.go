@@ -69,6 +69,7 @@ func (r *Run) reread(id int, into *Run) error {
 		if err != nil || l.decode() != nil || l.parse() != nil || l.Call != id || into.add(l) != nil {
 			return fmt.Errorf("line %d of the transcript has changed since it was read\nhint: replay it again", at.number)
 		}
+		l.text = nil // Only saving needs it, and its message is a copy.
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ func TestAStreamKeepsNoCallThatHasEnded(t *testing.T) {
 	if r := f.Runs[0]; len(r.lines) != 1 || len(r.calls) != 0 || len(r.shelf) != 50 {
 		t.Fatalf("%d lines and %d calls are kept, and %d shelved", len(r.lines), len(r.calls), len(r.shelf))
 	}
+	if c, err := f.Runs[0].call(1); err != nil || c.reply.text != nil {
+		t.Errorf("a reply that is read again is kept twice: %v", err)
+	}
 	replay := func(asks ...string) (int, []Difference, error) {
 		p := NewPlayer(f.Runs[0])
 		return p.Play(t.Context(), guard{world: p, asks: asks})
