@@ -78,7 +78,7 @@ func (s *Server) Access(k *Kind, name string) config.Standing {
 	switch written := s.WrittenAccess(k, name); {
 	case !s.observing || written == config.Allowed || written == config.Asked:
 		return written
-	case k == Tools && s.Asks(name):
+	case k == Tools && s.lists.Asks(name):
 		return config.Asked
 	default:
 		return config.Allowed

@@ -51,6 +51,11 @@ func (l Lists) Standing(tool string) Standing {
 	return Allowed
 }
 
+// Asks reports whether ask has a tool, in either spelling. Under `mode: observe` that counts whatever the other lists say.
+func (l Lists) Asks(tool string) bool {
+	return l.ask.has(tool) || l.ask.has(strings.Map(clientSpelling, tool))
+}
+
 // Names reports whether allow or ask has the tool's very name, and not only a pattern that fits it.
 func (l Lists) Names(tool string) bool { return l.allow.exact[tool] || l.ask.exact[tool] }
 

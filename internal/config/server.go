@@ -83,10 +83,6 @@ const (
 	Unlisted Standing = "unlisted"
 )
 
-// Asks reports whether the ask list matches a tool. Under `mode: observe` that
-// counts even for one that the deny list also matches.
-func (s *Server) Asks(tool string) bool { return matchAny(s.Ask, tool) }
-
 // ListsPrompt reports whether a client may use the prompt that the server calls name.
 func (s *Server) ListsPrompt(name string) bool { return matchAny(s.Prompts, name) }
 

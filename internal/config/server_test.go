@@ -101,3 +101,8 @@ func TestMostSpecificSettingWins(t *testing.T) {
 	equal(t, s.Standing("get_a"), Unlisted)
 	equal(t, parse(t, oneFS+"    validate: false").Servers[0].Tool("x"), ToolSettings{})
 }
+
+func TestAsksKnowsAClientsSpelling(t *testing.T) {
+	lists := (&Server{Ask: []string{"repo_delete"}, Deny: []string{"repo*"}}).Lists()
+	equal(t, []bool{lists.Asks("repo_delete"), lists.Asks("repo.delete"), lists.Asks("repo.read")}, []bool{true, true, false})
+}
