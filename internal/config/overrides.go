@@ -41,6 +41,7 @@ type Overrides struct {
 	ApprovalVia           string `split_words:"true" key:"approval.via"`
 	ApprovalWebhookURL    string `split_words:"true" key:"approval.webhook.url,secret"`
 	LimitsMessage         string `split_words:"true" key:"limits.message"`
+	LimitsMemory          string `split_words:"true" key:"limits.memory"`
 	LimitsStartup         string `split_words:"true" key:"limits.startup"`
 	LimitsPolicy          string `split_words:"true" key:"limits.policy"`
 	LimitsCalls           string `split_words:"true" key:"limits.calls"`
