@@ -87,6 +87,7 @@ func (p *Proxy) recordApart(v *catalog.View, e *audit.Entry) (err error) {
 	if log := p.audit.Load(); log != nil && err == nil {
 		p.addOrigin(v, e)
 		err = log.Write(e, audit.Settings(v.Config.Audit), v.Masker)
+		p.measure(p.env.Context(), v, e, err)
 	}
 	return err
 }
