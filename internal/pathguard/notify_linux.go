@@ -25,14 +25,20 @@ func Notifies(folder string) bool {
 }
 
 // UserWatches returns how many inotify watches all of the user's programs may have together.
-var UserWatches = sync.OnceValue(func() int {
-	const smallestDefault = 8192
-	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
-	if limit, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
-		return limit
-	}
-	return smallestDefault
-})
+var UserWatches = kernelLimit("inotify/max_user_watches", 8192)
+
+// UserMarks is the same for fanotify's marks. It is 0 on a kernel that gives a user none.
+var UserMarks = kernelLimit("fanotify/max_user_marks", 0)
+
+func kernelLimit(name string, smallestDefault int) func() int {
+	return sync.OnceValue(func() int {
+		text, _ := os.ReadFile("/proc/sys/fs/" + name)
+		if limit, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
+			return limit
+		}
+		return smallestDefault
+	})
+}
 
 // An InotifyEvent is one of inotify(7). Name is "" if it is about what is watched itself.
 type InotifyEvent struct {

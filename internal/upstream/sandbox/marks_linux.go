@@ -5,25 +5,17 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 )
 
 // All sandboxes of one Mantlet together take at most this part of the user's fanotify marks.
 const markShare = 4
 
-var (
-	marksTaken atomic.Int64
-	userMarks  = sync.OnceValue(func() int64 {
-		text, _ := os.ReadFile("/proc/sys/fs/fanotify/max_user_marks")
-		limit, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-		return limit
-	})
-)
+var marksTaken atomic.Int64
 
 // markedFolders are those that fanotify reports on. It does for them what inotify does for the nearest, from a
 // limit of its own that editors and build tools do not draw on. Linux has it for every user since 5.13.
@@ -60,7 +52,7 @@ func (m *markedFolders) add(fd int, f folder) bool {
 	}
 	id := folderID{volume.Fsid.Val, string(handle.Bytes())}
 	was, known := m.folders[id]
-	if !known && marksTaken.Load() >= userMarks()/markShare ||
+	if !known && int(marksTaken.Load()) >= pathguard.UserMarks()/markShare ||
 		unix.FanotifyMark(m.fd, unix.FAN_MARK_ADD, unix.FAN_CREATE|unix.FAN_MOVED_TO|unix.FAN_DELETE_SELF|unix.FAN_ONDIR, fd, "") != nil {
 		return false
 	}

@@ -83,57 +83,6 @@ func newWatcher(l *layout, mounts *mountClient, dirs serverDirs) *watcher {
 	return w
 }
 
-func (w *watcher) survey() error {
-	for _, path := range w.roots {
-		w.enqueue(folder{path: filepath.Dir(path)})
-	}
-	for _, path := range w.layout.temporary {
-		if err := w.visit(path, true, folder{depth: shallow + 1, cover: uncover}); err != nil {
-			return err
-		}
-	}
-	for _, g := range w.layout.grants {
-		if g.depth > 0 {
-			if err := w.visit(g.path, true, folder{depth: g.depth + 1, cover: uncover}); err != nil {
-				return err
-			}
-		}
-	}
-	if err := w.searchQueued(); err != nil {
-		return err
-	}
-	for _, path := range w.layout.own {
-		if err := w.mounts.do(hide, path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// visit covers path if it needs more than its parent has, and queues it if it may be a folder.
-func (w *watcher) visit(path string, search bool, parent folder) error {
-	cover := w.layout.cover(path)
-	var stat unix.Stat_t
-	isFile := cover != uncover && unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG
-	if cover == hide && isFile && w.isOrdinary(path, parent) {
-		return w.reveal(path, stat.Ino)
-	}
-	if cover != uncover && cover != parent.cover {
-		w.covered[stat.Ino] = true
-		how := cover
-		if cover == hide && withinAny(w.layout.work, path) && !withinAny(w.secrets.paths, path) {
-			how = outline
-		}
-		if err := w.mounts.do(how, path); err != nil {
-			return err
-		}
-	}
-	if search && cover != hide && parent.depth > 1 && !slices.Contains(w.skip, path) && (path != w.layout.user || !w.layout.onlyTemporary(path)) {
-		w.enqueue(folder{path, parent.depth - 1, cover, parent.bulk || w.layout.isBulk(path)})
-	}
-	return nil
-}
-
 // isOrdinary reads a file only once it is watched. One that is not watched stays hidden.
 func (w *watcher) isOrdinary(path string, parent folder) bool {
 	id, err := unix.InotifyAddWatch(w.fd, path, unix.IN_DONT_FOLLOW|unix.IN_MODIFY|unix.IN_CLOSE_WRITE)

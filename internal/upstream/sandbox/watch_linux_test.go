@@ -173,8 +173,8 @@ func TestASecondSearchKeepsTheMarksWhenNoneAreLeft(t *testing.T) {
 	w, _ := idleWatcher(m)
 	m.must(w.survey())
 	needMarks(m, w)
-	marksTaken.Add(userMarks())
-	defer marksTaken.Add(-userMarks())
+	marksTaken.Add(int64(pathguard.UserMarks()))
+	defer marksTaken.Add(-int64(pathguard.UserMarks()))
 	m.write("work/a/new/main.go", "")
 	m.must(w.survey())
 	_, old := w.polled.folders[m.path("work/a/b")]
