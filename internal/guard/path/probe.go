@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/config"
@@ -155,8 +154,6 @@ func patternsOf(texts []string) (patterns []*regexp.Regexp, foreign bool) {
 	return patterns, foreign
 }
 
-var countingProbes sync.Mutex
-
 // Wait implements [guard.Waiter], and never waits. Only here is it known what the server's sandbox hides.
 func (*Guard) Wait(ctx context.Context, c *guard.Call) error {
 	f := guard.FindFacts[facts](c)
@@ -195,11 +192,8 @@ func countProbes(ctx context.Context, c *guard.Call, texts []string, places bool
 		}
 	}
 	patterns, _ := patternsOf(texts)
-	countingProbes.Lock()
-	defer countingProbes.Unlock()
-	holder := c.Conversation()[0].Name
-	was, err := c.Store.Observed(ctx, holder, probesName)
-	probes, search := strings.Fields(was), wire.DigestOf(fmt.Sprint(patterns))[:12]
+	search := wire.DigestOf(fmt.Sprint(patterns))[:12]
+	var added []string
 	for _, l := range lines {
 		// A password such as "postgres" is also a word that people search for.
 		if _, core, _ := l.core(); slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(core)) }) {
@@ -213,14 +207,11 @@ func countProbes(ctx context.Context, c *guard.Call, texts []string, places bool
 			}
 			return !reflect.DeepEqual(pattern.FindAllStringIndex(actual, -1), pattern.FindAllStringIndex(decoy, -1))
 		}
-		if probe := l.id + ":" + search; slices.ContainsFunc(patterns, tells) && !slices.Contains(probes, probe) {
-			probes = append(probes, probe)
+		if slices.ContainsFunc(patterns, tells) {
+			added = append(added, l.id+":"+search)
 		}
 	}
-	now := strings.Join(probes, " ")
-	if err == nil && now != was && c.Origin != guard.FromQuestion {
-		err = c.Store.Observe(ctx, holder, map[string]string{probesName: now}, probesLifetime)
-	}
+	probes, err := noteProbes(ctx, c, added)
 	counts := map[string]int{}
 	for _, probe := range probes {
 		line, _, _ := strings.Cut(probe, ":")
@@ -230,4 +221,20 @@ func countProbes(ctx context.Context, c *guard.Call, texts []string, places bool
 		}
 	}
 	return "", err
+}
+
+// noteProbes returns all of the conversation's. It adds as the only writer, since a client runs several hooks at once.
+func noteProbes(ctx context.Context, c *guard.Call, added []string) (probes []string, err error) {
+	revise := func(was string) string {
+		probes = slices.Compact(slices.Sorted(slices.Values(append(strings.Fields(was), added...))))
+		return strings.Join(probes, " ")
+	}
+	holder := c.Conversation()[0].Name
+	if added != nil && c.Origin != guard.FromQuestion {
+		err = c.Store.ReviseObserved(ctx, holder, probesName, probesLifetime, revise)
+		return probes, err
+	}
+	was, err := c.Store.Observed(ctx, holder, probesName)
+	revise(was)
+	return probes, err
 }

@@ -1,7 +1,10 @@
 package path_test
 
 import (
+	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mantlet-mcp/mantlet/internal/guard/guardtest"
@@ -66,6 +69,25 @@ func TestASecretCannotBeGuessedPieceByPiece(t *testing.T) {
 	search(".", "=tuli").Refused(probed)
 	search(".", "=tulx").Refused(probed)
 	search("src", "=tuli").Passed()
+}
+
+func TestGuessesThatComeTogetherAllCount(t *testing.T) {
+	r := searching.With(t)
+	var (
+		together sync.WaitGroup
+		passed   atomic.Int32
+	)
+	for i := range 24 {
+		together.Go(func() {
+			if r.Call("grep", fmt.Sprintf(`{"path":".","pattern":"=tu|unused%d"}`, i)).Refusal == nil {
+				passed.Add(1)
+			}
+		})
+	}
+	together.Wait()
+	if passed.Load() != 3 {
+		t.Errorf("%d guesses passed", passed.Load())
+	}
 }
 
 func TestACommandsSearchGivesAwayNoPieceOfASecret(t *testing.T) {
