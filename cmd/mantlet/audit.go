@@ -237,7 +237,12 @@ func (p *auditPrinter) call(c audit.Call) error {
 		outcome, took = c.Outcome.Outcome, fmt.Sprintf("%.1fms", c.Outcome.DurationMS)
 	}
 	what := strings.TrimSpace(r.Server + " " + cmp.Or(r.Tool, r.URI, r.Prompt, r.Method))
-	why := strings.Join(r.Reasons, "; ")
+	var reasons []string
+	for _, reason := range r.Reasons {
+		// A built-in rule ends its reasons with its name, which the row has before them.
+		reasons = append(reasons, strings.TrimSuffix(reason, " ["+r.Rule+"]"))
+	}
+	why := strings.Join(reasons, "; ")
 	// On most rows it would say no more than the verdict, and bury the reasons that matter.
 	if r.Verdict == "allow" && why == audit.ReasonListed {
 		why = ""

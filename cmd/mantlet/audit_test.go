@@ -82,6 +82,14 @@ func TestAuditLists(t *testing.T) {
 	}
 }
 
+func TestAuditRowNamesEachRuleOnce(t *testing.T) {
+	write, _ := auditState(t)
+	write(audit.Entry{Event: "decision", Ref: "dddddddddddd", Verdict: "deny", Rule: "path.outside", Reasons: []string{"a: outside [path.outside]", "b: a key [path.protected]"}})
+	if got := auditOutput(t, "-n 1", nil); !strings.HasSuffix(got, "(path.outside: a: outside; b: a key [path.protected])\n") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestAuditJSONIsTheStoredLines(t *testing.T) {
 	_, file := auditState(t)
 	stored, err := os.ReadFile(file)
