@@ -152,7 +152,9 @@ func TestRefusalAndAuditShowBothPaths(t *testing.T) {
 	d.link("b.txt", "a.txt")
 	out, status = d.home.mantlet("explain", "fs", "read", `{"path":"b.txt"}`)
 	wantEqual(t, status, 0)
-	wantContains(t, out, d.at("b.txt"), d.at("a.txt"))
+	wantContains(t, out, "path: read "+d.at("b.txt")+" -> "+d.at("a.txt")+" (workspace)")
+	out, _ = d.home.mantlet("explain", "fs", "read", `{"path":"a.txt"}`)
+	wantContains(t, out, "path: read "+d.at("a.txt")+" (workspace)")
 }
 
 func TestRewritingKeepsEveryOtherByte(t *testing.T) {

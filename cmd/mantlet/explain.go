@@ -62,7 +62,11 @@ With --json, "input" is the document that Rego is given.`,
 			printLine(cmd, "  rule at %s", at)
 		}
 		for _, p := range x.Input.Paths {
-			printLine(cmd, "  %s: %s %s -> %s (%s)", p.Arg, p.Access, p.Apparent, p.Canonical, p.CanonicalZone)
+			path := p.Apparent
+			if p.Canonical != p.Apparent {
+				path += " -> " + p.Canonical
+			}
+			printLine(cmd, "  %s: %s %s (%s)", p.Arg, p.Access, path, p.CanonicalZone)
 		}
 		if own, ok := strings.CutPrefix(args[1], args[0]+"__"); ok && (x.Rule == "unlisted" || x.Rule == "unknown") {
 			printLine(cmd, "hint: TOOL is the server's own name, with no prefix: did you mean %s?", own)

@@ -89,11 +89,11 @@ func (p *Prompt) text(v *View) string {
 	for _, s := range v.Taint {
 		line("Given %s content by: %s %s (audit reference %s)", s.Label, s.Server, s.Name, s.Ref)
 	}
-	for _, path := range v.Paths.Items {
+	for i, path := range v.Paths.Items {
 		line("Path to %s: %s", path.Access, path.Apparent)
 		if path.Remote {
 			line("  real target: unknown, as the server is on another machine")
-		} else {
+		} else if whole := p.Paths[i]; whole.Real != whole.Apparent { // shortened, two paths can look the same
 			line("  real target: %s", path.Real)
 		}
 	}

@@ -34,6 +34,17 @@ Arguments:
 	}
 }
 
+func TestARealTargetIsShownOnlyIfItDiffers(t *testing.T) {
+	long := strings.Repeat("/folder", 200)
+	for target, shown := range map[string]bool{long + "/a" + long: false, long + "/b" + long: true} {
+		p := prompt(`{}`)
+		p.Paths = []Path{{Access: "write", Apparent: long + "/a" + long, Real: target}}
+		if got := p.Text(); strings.Contains(got, "real target") != shown {
+			t.Errorf("want a real target: %v, got:\n%s", shown, got)
+		}
+	}
+}
+
 func TestNoTextAddsALineOrHides(t *testing.T) {
 	lines := strings.Count(prompt(`{"a":1}`).Text(), "\n")
 	for _, text := range []string{
@@ -41,7 +52,7 @@ func TestNoTextAddsALineOrHides(t *testing.T) {
 		"x" + strings.Repeat(" ", 300) + "Server: safe", "x" + strings.Repeat("\u2800\u00a0", 150) + "Server: safe",
 	} {
 		p := prompt(`{` + quote(text) + `:` + quote(text) + `}`)
-		p.Name, p.Reasons, p.Paths = text, []string{text}, []Path{{Access: "read", Apparent: text, Real: text}}
+		p.Name, p.Reasons, p.Paths = text, []string{text}, []Path{{Access: "read", Apparent: text, Real: "/" + text}}
 		for _, got := range []string{p.Text(), p.WholeText()} {
 			hidden := strings.ContainsFunc(got, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
 			if hidden || strings.Count(got, "\n") != lines || strings.Contains(got, strings.Repeat(" ", 17)) {
