@@ -175,6 +175,10 @@ func (p *Plan) move(s *server) error {
 			p.note("%s is turned off in %s, and stays there", s.name, s.file.path)
 		}
 		return nil
+	// Its approvers and rules apply already, and behind this Mantlet its tools would be listed and asked about twice.
+	case p.isShared(s):
+		p.note("%s stays in %s: it is a shared Mantlet endpoint, which has its own rules", s.name, s.file.path)
+		return nil
 	case s.stays == "" && s.repository && !p.setup.Repository:
 		launch := strings.Join(append([]string{s.Command + s.URL}, s.Args...), " ")
 		p.Offered = append(p.Offered, s.name+": "+launch)

@@ -256,6 +256,26 @@ func TestWhatCannotMoveStaysAndIsNamed(t *testing.T) {
 	}
 }
 
+func TestASharedEndpointStaysInItsClient(t *testing.T) {
+	endpoint := func(name, token string) string {
+		return `"` + name + `": {"type": "http", "url": "http://127.0.0.1:1/` + name + `", "headers": {"Authorization": "Bearer ` + token + `"}}`
+	}
+	h := newHome(t, map[string]string{
+		".claude.json":       `{"mcpServers": {` + endpoint("team", TokenPrefix+"x") + `, ` + endpoint("docs", "x") + `}}`,
+		".codex/config.toml": "[mcp_servers.team]\nurl = 'http://127.0.0.1:1/team'\nhttp_headers.Authorization = 'Bearer " + TokenPrefix + "x'\n",
+	})
+	const why = ": it is a shared Mantlet endpoint"
+	wantIn(t, h.init(), "team stays in "+h.path(".claude.json")+why, "team stays in "+h.path(".codex/config.toml")+why)
+	if servers := h.servers("work"); len(servers) != 1 || servers["docs"] == nil {
+		t.Errorf("the config has %v", servers)
+	}
+	direct, err := Reached(h.Machine)
+	must(t, err)
+	if len(direct) != 2 || !direct[0].Shared || !direct[1].Shared {
+		t.Errorf("reached directly: %v", direct)
+	}
+}
+
 func TestARepositorysLinkIsNotWrittenThrough(t *testing.T) {
 	h := newHome(t, map[string]string{".claude.json": "{}", "work/.mcp.json": `{"mcpServers": {"team": {"command": "x"}}}`, "elsewhere/keep": ""})
 	if os.Symlink(h.path("elsewhere"), h.path("work/.claude")) != nil {
