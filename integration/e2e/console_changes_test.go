@@ -111,6 +111,7 @@ func TestConsoleShowsWhatACallWouldDo(t *testing.T) {
 		t.Errorf("the card shows %s", card)
 	}
 	d.want(changed, "del \tport=80|ins \tport="+markup+`\u202e`)
+	d.do(`see("It has invisible characters")`)
 	d.thumbs()
 	answer("Approve once")
 	<-result
@@ -123,6 +124,15 @@ func TestConsoleShowsWhatACallWouldDo(t *testing.T) {
 	d.do(`button("Show everything").click()`, `card("fs").locator("ins", {hasText: "LAST"}).waitFor()`)
 	answer("Reject")
 	<-result
+
+	t.Log("an approval does not cover lines that came while the call waited")
+	result = d.call("fs__write_file", map[string]any{"path": "new.txt", "content": "the agent's\n"})
+	d.do(`see("The file is new")`)
+	d.write("workspace/new.txt", "a day's work\n")
+	answer("Approve once")
+	d.do(`see("Approved, but then refused")`)
+	wantText(t, <-result, "the file has changed")
+	wantText(t, d.text("workspace/new.txt"), "a day's work")
 
 	t.Log("a file that the agent may not read is not shown, and the new text is")
 	d.write("workspace/plan.txt", "for nobody\n")

@@ -35,9 +35,10 @@ type request struct {
 	*guard.Call
 	// answer is the person's, or the want of one. It is nil until somebody has been asked.
 	answer *answer
-	// These two are known only outside a replay, and so are for use inside a question to the World.
+	// These are known only outside a replay, and so are for use inside a question to the World.
 	asked    fingerprint
 	deadline time.Time
+	rewrite  *Rewrite // nil for a form, which shows no diff
 }
 
 func requestOf(c *guard.Call) *request {
@@ -85,7 +86,11 @@ func (g *Guard) Wait(ctx context.Context, c *guard.Call) error {
 		if barred := r.approverBarred(ctx); barred != nil {
 			return drift{Changed: barred.Error()}, nil //nolint:nilerr // It is the answer, and no failure.
 		}
-		return r.asked.drift(fingerprintOf(c)), nil
+		d := r.asked.drift(fingerprintOf(c))
+		if d.Changed == "" && !r.rewrite.holds(ctx, c) {
+			d.Changed = "the file has changed, so that the call would change other lines of it"
+		}
+		return d, nil
 	})
 	switch {
 	case err != nil:

@@ -44,7 +44,7 @@ func (r *request) seal(ctx context.Context, a state.Approval, prompt *Prompt, fo
 		token := rand.Text()
 		a.Ticket = r.ticket(statePrefix + token + string(forServer.Raw()))
 		if prompt != nil {
-			a.Prompt = r.stored(ctx, prompt)
+			a.Prompt = string(wire.Marshal(question{prompt, rewriteBy(ctx, r.Call, prompt)}))
 		}
 		return token, r.open(ctx, a)
 	})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/catalog"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
+	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 	"github.com/mantlet-mcp/mantlet/policy"
@@ -43,19 +44,32 @@ type Rewrite struct {
 	// Diff has the hunks of a unified diff, with secrets masked. It is empty if Note says why there is none.
 	Diff string `json:"diff,omitempty"`
 	Note string `json:"note"`
+
+	// compared says that Diff, even an empty one, is all that would change.
+	compared bool
 }
 
-// stored returns what the store keeps of a question. It is for use inside a question to the World.
-func (r *request) stored(ctx context.Context, p *Prompt) string {
-	return string(wire.Marshal(question{p, rewriteBy(ctx, r.Call, p)}))
+// holds reports whether c would still remove and add the lines that w shows. Those
+// around them may differ, so that two edits of one file can wait together.
+func (w *Rewrite) holds(ctx context.Context, c *guard.Call) bool {
+	if w == nil || !w.compared {
+		return true
+	}
+	now := rewriteBy(ctx, c, promptFor(c))
+	return now != nil && now.compared && slices.Equal(w.changedLines(), now.changedLines())
 }
 
+func (w *Rewrite) changedLines() []string {
+	return slices.DeleteFunc(slices.Collect(strings.Lines(w.Diff)), func(line string) bool { return line[0] != '-' && line[0] != '+' })
+}
+
+// A question is what the store keeps of one.
 type question struct {
 	*Prompt
 	Rewrite *Rewrite `json:"rewrite,omitempty"`
 }
 
-// rewriteBy returns nil for a call that is not known to write a text into a file.
+// rewriteBy returns nil for a call that is not known to write a text into a file. It is for use inside a question to the World.
 func rewriteBy(ctx context.Context, c *guard.Call, p *Prompt) *Rewrite {
 	w := &Rewrite{Argument: rewriters[c.Input.Tool]}
 	if c.Target.Server.Preset != "filesystem" || w.Argument == "" {
@@ -73,19 +87,24 @@ func (w *Rewrite) compare(ctx context.Context, c *guard.Call, maskedArgs wire.Ob
 	if err != nil {
 		return err
 	}
-	note := "Compared with the file as it was when the call was made."
-	if !exists {
-		note = "The file is new."
+	var cautions string
+	if len(c.Input.Secrets) > 0 {
+		// A placeholder has only a few bits of its secret's hash.
+		cautions += " The call holds a secret, which may differ from the file's even where their masks are alike."
 	}
 	personal := c.Settings().Mask
 	for _, tool := range readers {
 		personal |= c.Target.Server.Tool(tool).Mask
 	}
+	c.SecretFiles.Sync(ctx)
 	masker := c.View.Masker.WithPersonal(personal)
 	before, after := masker.Text(masker.ScrubText(text)), maskedArgs.Text("content")
 	if w.Argument == "edits" {
 		if strings.Contains(text, "\r\n") {
-			note += " The server also turns each CRLF line ending into LF."
+			cautions += " The server also turns each CRLF line ending into LF."
+		}
+		if dollarPattern().Match(wire.Canonical(maskedArgs.Get("edits"))) {
+			cautions += " Older versions of the server put other text in the place of $$, $&, $' and $`."
 		}
 		before = withLF(before)
 		after, err = edited(before, withLF(text), maskedArgs, c.Request.Params.Object("arguments"))
@@ -97,12 +116,19 @@ func (w *Rewrite) compare(ctx context.Context, c *guard.Call, maskedArgs wire.Ob
 	switch {
 	case len(after) > maxFile || len(hunks) > maxDiff:
 		return fmt.Errorf("it would be longer than %d KB", maxDiff>>10)
-	case hunks == "" && exists:
-		return errors.New("nothing that is not masked would change")
+	case !exists:
+		w.Note = "The file is new."
+	case hunks == "":
+		w.Note = "No line would change, apart from what is masked."
+	default:
+		w.Note = "Compared with the file as it was when the call was made."
 	}
-	w.Diff, w.Note = hunks, note
+	w.Diff, w.Note, w.compared = hunks, w.Note+cautions, true
 	return nil
 }
+
+// dollarPattern matches what JavaScript's replace gives a meaning in a new text.
+var dollarPattern = lazyregexp.New("\\$[$&'`]")
 
 var errUnreadable = errors.New("the agent may not read that file")
 
@@ -124,6 +150,9 @@ func targetOf(ctx context.Context, c *guard.Call) (text string, exists bool, _ e
 	}
 	file := c.Rewrites(c)
 	switch {
+	// It might withhold the text, and is not to be sent a result that no call had.
+	case slices.ContainsFunc(reads, func(in policy.Input) bool { return len(c.Target.Server.Tool(in.Tool).Inspect) > 0 }):
+		return "", true, errors.New("an inspector decides what may be seen of that file")
 	case file.Path == "":
 		return "", true, errors.New("the target is no ordinary file")
 	case file.Stamp.Size > maxFile:

@@ -24,7 +24,8 @@ const (
 // askTerminal waits for `mantlet approve`, `mantlet reject` or the console.
 func (g *Guard) askTerminal(ctx context.Context, r *request, prompt *Prompt) error {
 	err := r.Change(ctx, "approval_opened", func() error {
-		err := r.open(ctx, state.Approval{Ticket: r.Ref, Stage: state.Waiting, Prompt: r.stored(ctx, prompt), Expires: r.deadline})
+		r.rewrite = rewriteBy(ctx, r.Call, prompt)
+		err := r.open(ctx, state.Approval{Ticket: r.Ref, Stage: state.Waiting, Prompt: string(wire.Marshal(question{prompt, r.rewrite})), Expires: r.deadline})
 		if err == nil {
 			g.announce(r, prompt)
 		}

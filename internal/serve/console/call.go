@@ -54,6 +54,10 @@ func callOf(c *approval.Call, whole bool) call {
 			cut = diff != w.Diff
 		}
 		out.Rewrite = &approval.Rewrite{Argument: w.Argument, Diff: printableDiff(diff), Note: sanitize.Printable(w.Note)}
+		// An escape could pass for the file's own text, and a line break for a part of a comment.
+		if out.Rewrite.Diff != diff {
+			out.Rewrite.Note += " It has invisible characters or line breaks, which are shown as escapes."
+		}
 	}
 	out.Prompt = prompt.View(whole)
 	out.Prompt.Shortened = out.Prompt.Shortened || cut
