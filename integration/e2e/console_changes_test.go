@@ -149,6 +149,27 @@ func TestConsoleShowsWhatACallWouldDo(t *testing.T) {
 		answer("Reject")
 		<-result
 	}
+
+	t.Log("right-to-left words stay in their places, and a URL in a list has its host marked")
+	const first, second = "\u05d0\u05d1", "\u05d2\u05d3"
+	inOrder := `.evaluate((line) => {
+		const walker = document.createTreeWalker(line, NodeFilter.SHOW_TEXT), left = {}, range = new Range();
+		for (let text; (text = walker.nextNode()); ) for (let i = 0; i < text.length; i++) {
+			range.setStart(text, i);
+			range.setEnd(text, i + 1);
+			left[text.data[i]] = range.getBoundingClientRect().x;
+		}
+		return left["\u05d1"] < left["\u05d0"] && left["\u05d0"] < left["\u05d2"];
+	})`
+	result = d.call("fs__write_file", map[string]any{"path": "copy.sh", "content": "cp " + first + " " + second + "\n"})
+	d.want(`card("fs").locator("ins")`+inOrder, "true")
+	answer("Reject")
+	<-result
+	result = d.call("ops__run", map[string]any{"line": "cp " + first + " " + second, "pages": []string{"a", "http://shop.example@127.0.0.1:9/x"}})
+	d.want(`card("ops").locator(".text.command")`+inOrder, "true")
+	d.want(`card("ops").locator("mark").allTextContents()`, "127.0.0.1:9")
+	answer("Reject")
+	<-result
 	d.want(`page.evaluate(() => window.ran ?? 0)`, "0")
 	d.want(`faults`, "")
 }

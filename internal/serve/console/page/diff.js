@@ -1,16 +1,17 @@
-import { h } from "./dom.js";
+import { h, inOrder } from "./dom.js";
 
 // marked sets off the words of text that other lacks, between the start and the end that they share.
 function marked(text, other) {
-  if (other === undefined) return text;
-  const [mine, theirs] = [text, other].map((line) => line.match(/\w+|\W/gu) ?? []);
+  if (other === undefined) return inOrder(text);
+  const [mine, theirs] = [text, other].map((line) => line.match(/[\p{L}\p{M}\p{N}_]+|./gsu) ?? []);
   const most = Math.min(mine.length, theirs.length);
   let head = 0;
   let tail = 0;
   while (head < most && mine[head] === theirs[head]) head++;
   while (tail < most - head && mine.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
   const end = mine.length - tail;
-  return [mine.slice(0, head).join(""), end > head && h("mark", mine.slice(head, end).join("")), mine.slice(end).join("")];
+  const words = (from, to) => inOrder(mine.slice(from, to).join(""));
+  return [words(0, head), end > head && h("mark", words(head, end)), words(end)];
 }
 
 // diffBox shows a unified diff. With numbered, it says where in the file each part is.
@@ -32,7 +33,7 @@ export function diffBox(diff, numbered) {
       case "\\":
         return h("div.gap", text.trim());
       default:
-        return h("div", sign(i) === " " ? text : line);
+        return h("div", inOrder(sign(i) === " " ? text : line));
     }
   });
   return h("div.diff", rows);

@@ -12,6 +12,11 @@ export function h(spec, ...children) {
   return element;
 }
 
+const rightToLeft = /([\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}\u200c]+)/u;
+
+// inOrder keeps the words of code in the order in which it runs. A browser would swap those of right-to-left scripts, with all between them.
+export const inOrder = (text) => text.split(rightToLeft).map((part, i) => (i % 2 ? h("bdi", part) : part));
+
 export function badge(word) {
   const element = h("span.badge", word);
   element.dataset.is = word;
