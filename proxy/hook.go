@@ -131,7 +131,7 @@ func (p *Proxy) afterBuiltin(ctx context.Context, h *hook.Call) (answer []byte, 
 	if refusal := chain.Judge(ctx, c); refusal != nil {
 		return nil, errors.New(refusal.Error())
 	}
-	return answer, errors.Join(taint.NoteApproval(ctx, c, h.ID), command.NoteApproval(ctx, c), recordBuiltin(ctx, c, h.Quotes()))
+	return answer, errors.Join(taint.NoteApproval(ctx, c), command.NoteApproval(ctx, c), recordBuiltin(ctx, c, h.Quotes()))
 }
 
 // recordBuiltin adds what the call brings to its conversation, for the Rule of Two.
@@ -185,7 +185,7 @@ func (p *Proxy) refuseBuiltin(ctx context.Context, c *guard.Call, refusal *guard
 		return "", errors.Join(Denied(c.Text(refusal)), err)
 	}
 	question = fmt.Sprintf("Mantlet's policy asks: %.*s", guard.MaxReasons, c.View.Masker.Text(refusal.Error()))
-	hosts, err := taint.NoteQuestion(ctx, c, c.Builtin.ID, refusal.Reasons)
+	hosts, err := taint.NoteQuestion(ctx, c, refusal.Reasons)
 	if hosts != "" {
 		question += ". A yes holds for " + hosts + " in this conversation"
 	}

@@ -123,7 +123,7 @@ func judge(ctx context.Context, c *guard.Call, v variable, leak shell.Leak) (non
 			likely = likely && given.Label != guard.Untrusted
 		}
 	}
-	if approver, err := c.Store.Waived(ctx, waiver(c, permission(secret))); likely || approver != "" || err != nil {
+	if approver, err := c.Store.Waived(ctx, c.Waiver(permission(secret))); likely || approver != "" || err != nil {
 		return none, err
 	}
 	return secret, nil

@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/state"
@@ -25,38 +24,20 @@ func permissions(c *guard.Call) (lacking []string) {
 	return lacking
 }
 
-func waiver(c *guard.Call, permission string) state.Waiver {
-	return state.Waiver{Holder: c.Conversation()[0].Name, Item: permission, Revision: c.View.Revision}
-}
-
-func waive(ctx context.Context, c *guard.Call, permissions []string, approver string) error {
-	var expires time.Time
-	if c.Conversation()[0].Unbounded {
-		expires = time.Now().Add(c.View.Config.Limits.Taint)
-	}
+func waiversFor(c *guard.Call, permissions []string) (waivers []state.Waiver) {
 	for _, permission := range permissions {
-		if err := c.Store.Waive(ctx, waiver(c, permission), approver, expires); err != nil {
-			return err
-		}
+		waivers = append(waivers, c.Waiver(permission))
 	}
-	return nil
+	return waivers
 }
 
 // Review implements [guard.Reviewer]. It offers a yes that holds for the conversation.
 func (Guard) Review(_ context.Context, c *guard.Call) error {
-	if lacking := permissions(c); lacking != nil {
-		c.Waive = func(ctx context.Context, approver string) error {
-			return c.Change(ctx, "waive", func() error { return waive(ctx, c, lacking, approver) })
-		}
-	}
+	c.OfferWaivers(waiversFor(c, permissions(c)))
 	return nil
 }
 
-// A client tells no hook what its user has answered. But a call that was asked about, and has run, was approved.
-const (
-	askedName     = "asked to send "
-	askedLifetime = 24 * time.Hour
-)
+const askedTopic = "asked to send "
 
 // NoteQuestion stores what the client asks its user to let the call send, and reports whether a yes holds for the conversation.
 func NoteQuestion(ctx context.Context, c *guard.Call) (holds bool, _ error) {
@@ -64,14 +45,14 @@ func NoteQuestion(ctx context.Context, c *guard.Call) (holds bool, _ error) {
 	if asked == nil || c.Builtin.ID == "" {
 		return false, nil
 	}
-	return true, c.Store.Observe(ctx, c.Conversation()[0].Name, map[string]string{askedName + c.Builtin.ID: strings.Join(asked, "\n")}, askedLifetime)
+	return true, c.NoteAsked(ctx, askedTopic, strings.Join(asked, "\n"))
 }
 
 // NoteApproval grants what [NoteQuestion] has stored for a call that has run.
 func NoteApproval(ctx context.Context, c *guard.Call) error {
-	asked, err := c.Store.Observed(ctx, c.Conversation()[0].Name, askedName+c.Builtin.ID)
+	asked, err := c.Asked(ctx, askedTopic)
 	if asked == "" || err != nil {
 		return err
 	}
-	return waive(ctx, c, strings.Split(asked, "\n"), "the user, in their client")
+	return c.Grant(ctx, guard.InClient, waiversFor(c, strings.Split(asked, "\n")))
 }

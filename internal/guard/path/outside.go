@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -110,32 +109,16 @@ func isConfined(c *guard.Call) bool {
 
 // folderWaiver is what a person gives who opens the folder of path for the conversation.
 func folderWaiver(c *guard.Call, path string) state.Waiver {
-	return state.Waiver{Holder: c.Conversation()[0].Name, Item: "writing in " + filepath.Dir(path), Revision: c.View.Revision}
+	return c.Waiver("writing in " + filepath.Dir(path))
 }
 
 // offerWaiver lets a person who is asked about writes outside the workspace answer for their folders.
 func offerWaiver(c *guard.Call) {
-	var paths []string
+	var waivers []state.Waiver
 	for _, p := range c.Input.Paths {
 		if p.MayAsk && p.Reaches == nil {
-			paths = append(paths, p.Canonical)
+			waivers = append(waivers, folderWaiver(c, p.Canonical))
 		}
 	}
-	if paths == nil {
-		return
-	}
-	c.Waive = func(ctx context.Context, approver string) error {
-		return c.Change(ctx, "waive", func() error {
-			var expires time.Time
-			if c.Conversation()[0].Unbounded {
-				expires = time.Now().Add(c.View.Config.Limits.Taint)
-			}
-			for _, path := range paths {
-				if err := c.Store.Waive(ctx, folderWaiver(c, path), approver, expires); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
+	c.OfferWaivers(waivers)
 }

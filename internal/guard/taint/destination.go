@@ -113,12 +113,13 @@ func runsScript(c *guard.Call) bool {
 
 // waiversFor returns what a person must have accepted for the call to go unasked, or nil if it cannot be named. That is
 // each host, for any tool. For a call that may go anywhere it is the tool, with each host that the call names.
-func waiversFor(c *guard.Call, holder guard.Holder) (waivers []state.Waiver) {
+func waiversFor(c *guard.Call) (waivers []state.Waiver) {
 	r := guard.Facts[route](c)
 	if r.bound && r.unknown || len(r.hosts) > maxWaivers {
 		return nil
 	}
-	tool := state.Waiver{Holder: holder.Name, Server: c.Target.Server.Name, Item: c.Target.Name, Revision: c.View.Revision}
+	tool := c.Waiver(c.Target.Name)
+	tool.Server = c.Target.Server.Name
 	if !r.bound {
 		waivers = append(waivers, tool)
 	}

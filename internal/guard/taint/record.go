@@ -3,7 +3,6 @@ package taint
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
@@ -24,26 +23,22 @@ func Record(ctx context.Context, c *guard.Call, answer wire.Raw, labels ...strin
 	return store(ctx, c, append(brings(c), labels...))
 }
 
-// A client tells no hook what its user has answered. But a call that was asked about, and has run, was approved.
-const (
-	askedName     = "asked about "
-	askedLifetime = 24 * time.Hour
-)
+const askedTopic = "asked about "
 
-// NoteQuestion stores that the client asks its user about the call with this id, for these reasons.
+// NoteQuestion stores that the client asks its user about the call, for these reasons.
 // It returns the hosts that a yes opens for the conversation, which it does only if the Rule of Two alone is asking.
-func NoteQuestion(ctx context.Context, c *guard.Call, id string, reasons []string) (hosts string, _ error) {
+func NoteQuestion(ctx context.Context, c *guard.Call, reasons []string) (hosts string, _ error) {
 	c.Asks = reasons
-	if err := (Guard{}).Review(ctx, c); err != nil || c.Waive == nil || id == "" || !guard.Facts[route](c).bound {
+	if err := (Guard{}).Review(ctx, c); err != nil || c.Waive == nil || c.Builtin.ID == "" || !guard.Facts[route](c).bound {
 		return "", err
 	}
 	hosts = strings.Join(guard.Facts[route](c).hosts, ", ")
-	return hosts, c.Store.Observe(ctx, c.Conversation()[0].Name, map[string]string{askedName + id: hosts}, askedLifetime)
+	return hosts, c.NoteAsked(ctx, askedTopic, hosts)
 }
 
 // NoteApproval opens the hosts that [NoteQuestion] has named for a call that has run.
-func NoteApproval(ctx context.Context, c *guard.Call, id string) error {
-	asked, err := c.Store.Observed(ctx, c.Conversation()[0].Name, askedName+id)
+func NoteApproval(ctx context.Context, c *guard.Call) error {
+	asked, err := c.Asked(ctx, askedTopic)
 	if err != nil || asked == "" {
 		return err
 	}
@@ -55,5 +50,5 @@ func NoteApproval(ctx context.Context, c *guard.Call, id string) error {
 	if asked != strings.Join(r.hosts, ", ") {
 		return nil
 	}
-	return waive(ctx, c, "the user, in their client")
+	return c.Grant(ctx, guard.InClient, waiversFor(c))
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/state"
@@ -98,7 +97,7 @@ func readHistory(ctx context.Context, c *guard.Call, withWaivers bool) error {
 
 // waivedBy returns "" unless the call has every waiver that it needs.
 func waivedBy(ctx context.Context, c *guard.Call) (approver string, err error) {
-	for _, waiver := range waiversFor(c, c.Conversation()[0]) {
+	for _, waiver := range waiversFor(c) {
 		approver, err = c.Store.Waived(ctx, waiver)
 		if approver == "" || err != nil {
 			return "", err
@@ -125,30 +124,10 @@ func (Guard) Review(ctx context.Context, c *guard.Call) error {
 		return guard.PolicyFailed(err)
 	case mode != modeAsk:
 		c.Waived = slices.DeleteFunc(decision.Reasons, func(reason string) bool { return slices.Contains(c.Asks, reason) })
-	case decision.Verdict == policy.Allow && waiversFor(c, guard.Holder{}) != nil:
-		c.Waive = func(ctx context.Context, approver string) error {
-			return c.Change(ctx, "waive", func() error { return waive(ctx, c, approver) })
-		}
+	case decision.Verdict == policy.Allow:
+		c.OfferWaivers(waiversFor(c))
 	}
 	return nil
-}
-
-func waive(ctx context.Context, c *guard.Call, approver string) error {
-	holder := c.Conversation()[0]
-	for _, waiver := range waiversFor(c, holder) {
-		if err := c.Store.Waive(ctx, waiver, approver, expiry(c, holder)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// expiry is when what is stored for holder now should end. Zero is never.
-func expiry(c *guard.Call, holder guard.Holder) time.Time {
-	if holder.Unbounded {
-		return time.Now().Add(c.View.Config.Limits.Taint)
-	}
-	return time.Time{}
 }
 
 // Wait implements [guard.Waiter], and never waits. It is the last phase that can stop a call whose effects cannot be noted.
@@ -203,7 +182,7 @@ func storeFor(ctx context.Context, c *guard.Call, holder guard.Holder, labels []
 		return err
 	}
 	// An expiry that would move by less than a hundredth is not worth a write.
-	expires, slack := expiry(c, holder), c.View.Config.Limits.Taint/100
+	expires, slack := c.Expiry(holder), c.View.Config.Limits.Taint/100
 	var added []state.Taint
 	for _, label := range labels {
 		if !slices.ContainsFunc(known, func(k state.Taint) bool { return k.Label == label && expires.Sub(k.Expires) <= slack }) {
