@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/mantlet-mcp/mantlet/internal/hook"
 )
 
 // Agent names whatever holds one model's context: what it has been shown bears on what it may
@@ -88,7 +90,7 @@ func claudeSession() string {
 
 func claudeFolder() string {
 	home, _ := os.UserHomeDir()
-	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+	return hook.ClaudeFolder(home, os.Getenv)
 }
 
 func (c *Call) isClaudeCode() bool {

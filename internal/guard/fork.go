@@ -28,7 +28,7 @@ func (c *Call) Lineage() []Holder {
 
 func (c *Call) ancestors() []string {
 	home, _ := os.UserHomeDir()
-	codex := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+	codex := hook.CodexFolder(home, os.Getenv)
 	switch parent := c.Request.Meta().Object("x-codex-turn-metadata").Text("forked_from_thread_id"); {
 	case c.Builtin != nil && c.Builtin.Client == hook.Codex:
 		return codexAncestors(codex, codexParent(c.Builtin.Transcript))

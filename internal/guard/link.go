@@ -31,7 +31,6 @@ func (c *Call) Holds(label string) bool {
 // Trusts reports whether sending to a is no egress, and what comes from it is not untrusted.
 // On a team's endpoint loopback is not the caller's own machine.
 func (c *Call) Trusts(a uri.Address) bool {
-	matches := func(p uri.HostPattern) bool { return p.Matches(a) }
 	own := a.Network() == uri.Loopback && c.Request.Caller.Principal == catalog.Local
-	return a.Web && !a.Ambiguous && (own || slices.ContainsFunc(c.View.Config.Hosts.Trusted, matches) || slices.ContainsFunc(c.Target.Server.Hosts.Trusted, matches))
+	return a.Web && !a.Ambiguous && (own || a.In(c.View.Config.Hosts.Trusted) || a.In(c.Target.Server.Hosts.Trusted))
 }

@@ -147,3 +147,14 @@ func Words(name string) []string {
 	}
 	return strings.Fields(spaced.String())
 }
+
+// Named returns the strings in args that have a name which matches, whatever their role. It ends at one more than limit.
+func Named(args map[string]any, limit int, matches func(name string) bool) []Argument {
+	guess := func(name string) config.Role {
+		if matches(name) {
+			return config.Plain
+		}
+		return ""
+	}
+	return RoleSearch{Wanted: func(role config.Role) bool { return role == config.Plain }, Guess: guess, Limit: limit}.Find(args)
+}

@@ -47,7 +47,7 @@ var rulePattern = lazyregexp.New(`pattern\s*=\s*\[([^\]]+)\]`)
 // hasRule reports whether the user has a rule in Codex for a command in script. One that allows it would not fit it once it is rewritten.
 func (c *Call) hasRule(script string) bool {
 	home, _ := os.UserHomeDir()
-	for _, folder := range []string{cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), filepath.Join(c.Project, ".codex")} {
+	for _, folder := range []string{CodexFolder(home, os.Getenv), filepath.Join(c.Project, ".codex")} {
 		files, _ := os.ReadDir(filepath.Join(folder, "rules"))
 		for _, file := range files {
 			if !file.Type().IsRegular() {

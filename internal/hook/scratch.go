@@ -27,8 +27,8 @@ func Scratch(home string, env func(string) string) func(path string) bool {
 		add(folder, ".")
 	}
 	temporary := len(places)
-	add(claudeFolder(home, env), "plans", "projects/*/memory", "agent-memory")
-	add(codexFolder(home, env), "memories")
+	add(ClaudeFolder(home, env), "plans", "projects/*/memory", "agent-memory")
+	add(CodexFolder(home, env), "memories")
 
 	atHome := pathguard.NewRules(pathguard.Settings{Workspace: []string{home}})
 	return func(path string) bool {
@@ -57,11 +57,13 @@ func (c *Call) Scratch(home string, env func(string) string) func(path string) b
 	})
 }
 
-func claudeFolder(home string, env func(string) string) string {
+// ClaudeFolder is where Claude Code keeps its files.
+func ClaudeFolder(home string, env func(string) string) string {
 	return cmp.Or(env("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
 }
 
-func codexFolder(home string, env func(string) string) string {
+// CodexFolder is where Codex keeps its files.
+func CodexFolder(home string, env func(string) string) string {
 	return cmp.Or(env("CODEX_HOME"), filepath.Join(home, ".codex"))
 }
 
@@ -71,7 +73,7 @@ func holds(folder, path string) bool {
 
 // IsSpare reports whether path, though it is named like a client's settings, is a copy in a temporary folder that this client does not read.
 func (c *Call) IsSpare(path, home string, env func(string) string) bool {
-	if !Scratch(home, env)(path) || holds(claudeFolder(home, env), path) || holds(codexFolder(home, env), path) {
+	if !Scratch(home, env)(path) || holds(ClaudeFolder(home, env), path) || holds(CodexFolder(home, env), path) {
 		return false
 	}
 	// Clients look for settings in their own folder, and in those above it.

@@ -3,6 +3,7 @@ package uri
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,11 @@ func (p HostPattern) Matches(a Address) bool {
 	ip, _ := netip.ParseAddr(a.Host)
 	host := p.IsAny() || p.host == a.Host || p.block.Contains(ip) || strings.HasPrefix(p.host, ".") && strings.HasSuffix(a.Host, p.host)
 	return host && (p.port == 0 || p.port == a.Port || a.Port == 0 && (p.port == 80 || p.port == 443))
+}
+
+// In reports whether any of patterns covers a.
+func (a Address) In(patterns []HostPattern) bool {
+	return slices.ContainsFunc(patterns, func(p HostPattern) bool { return p.Matches(a) })
 }
 
 // AnyPort returns p without its port, for judging a name that is only being looked up.

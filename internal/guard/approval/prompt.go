@@ -117,5 +117,5 @@ func title(kind string) string {
 	if kind == "" {
 		return ""
 	}
-	return fmt.Sprint(strings.ToUpper(kind[:1]), kind[1:])
+	return strings.ToUpper(kind[:1]) + kind[1:]
 }

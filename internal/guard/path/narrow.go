@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
@@ -109,7 +107,7 @@ func (*Guard) Deliver(_ context.Context, c *guard.Call, reply *wire.Reply) error
 	}
 	note := c.View.Masker.ScrubText(strings.Join(f.notes, "\n"))
 	c.Edits.Reasons = append(c.Edits.Reasons, note)
-	reply.Result = reply.Result.With("content", wire.Array(append(wire.Elements(reply.Result.Get("content")), wire.Marshal(mcp.NewTextContent(note)))))
+	reply.Result = guard.WithText(reply.Result, note)
 	// Clients show structuredContent in the place of the text.
 	structured, outputSchema := reply.Result.Object("structuredContent"), c.Target.Definition.Object("outputSchema")
 	noted := structured.With("mantlet", wire.Quote(note))

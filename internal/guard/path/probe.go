@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
@@ -125,13 +124,10 @@ var (
 
 // textsOf returns the arguments of a search that may be its pattern.
 func textsOf(c *guard.Call) (texts []string) {
-	guess := func(name string) config.Role {
-		if notAPattern().MatchString(name) && !strings.Contains(strings.ToLower(name), "text") && name != "name_path" {
-			return ""
-		}
-		return config.Plain
+	mayBePattern := func(name string) bool {
+		return !notAPattern().MatchString(name) || strings.Contains(strings.ToLower(name), "text") || name == "name_path"
 	}
-	for _, a := range (guard.RoleSearch{Wanted: func(role config.Role) bool { return role == config.Plain }, Guess: guess, Limit: maxPaths}).Find(c.Input.Args) {
+	for _, a := range guard.Named(c.Input.Args, maxPaths, mayBePattern) {
 		texts = append(texts, a.Value.(string))
 	}
 	return texts

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 )
 
@@ -16,11 +17,7 @@ func asResult(reply wire.Reply) wire.Object {
 	if !reply.Failed() {
 		return reply.Result
 	}
-	return withText(wire.Empty, reply.Error.Text("message")).With("isError", wire.Raw("true")).WithObject("error", reply.Error)
-}
-
-func withText(result wire.Object, text string) wire.Object {
-	return result.With("content", wire.Array(append(wire.Elements(result.Get("content")), wire.Marshal(mcp.NewTextContent(text)))))
+	return guard.WithText(wire.Empty, reply.Error.Text("message")).With("isError", wire.Raw("true")).WithObject("error", reply.Error)
 }
 
 func textsOf(result wire.Object) (texts []string) {
@@ -55,7 +52,7 @@ func (i inspection) replace(with wire.Raw, rule, by, remedy string) error {
 	if i.outputSchema().Present() && reply.Succeeded() {
 		if !reply.Result.Has("structuredContent") {
 			// Clients refuse a success that lacks what its schema promises, and would show none of this.
-			reply.Result = withText(reply.Result, "Mantlet replaced this result. The call did run.").With("isError", wire.Raw("true"))
+			reply.Result = guard.WithText(reply.Result, "Mantlet replaced this result. The call did run.").With("isError", wire.Raw("true"))
 		} else if fits(i.outputSchema(), reply.Result.Get("structuredContent")) != nil {
 			return keptBack(rule, remedy, fmt.Sprintf("the replacement from %s does not fit the tool's output schema", by))
 		}
@@ -77,9 +74,9 @@ func (i inspection) replaceWithText(text string) {
 	case i.Request.Method == mcp.MethodPromptsGet:
 		reply.Result = frame.With("messages", wire.Marshal([]mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(text))}))
 	case reply.Result.True("isError"):
-		reply.Result = withText(frame, text).With("isError", wire.Raw("true"))
+		reply.Result = guard.WithText(frame, text).With("isError", wire.Raw("true"))
 	default:
-		reply.Result = withText(frame, text)
+		reply.Result = guard.WithText(frame, text)
 	}
 }
 

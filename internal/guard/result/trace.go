@@ -9,6 +9,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/catalog"
 	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/wire"
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
@@ -52,12 +53,12 @@ func (i inspection) stripTraces() {
 		*body = body.With("message", withLine(body.Text("message"), note))
 		return
 	}
-	*body = withText(*body, note)
+	*body = guard.WithText(*body, note)
 	// Codex shows nothing but structuredContent, where the note has no place.
 	if structured := body.Object("structuredContent"); structured.Present() && !i.outputSchema().Present() && !structured.Has("mantlet") {
 		*body = body.WithObject("structuredContent", structured.With("mantlet", wire.Quote(note)))
 	} else if fits(i.outputSchema(), body.Get("structuredContent")) != nil {
-		*body = withText(body.Without("structuredContent"), "Mantlet left out structuredContent, which does not fit the tool's output schema.")
+		*body = guard.WithText(body.Without("structuredContent"), "Mantlet left out structuredContent, which does not fit the tool's output schema.")
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/hook"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
@@ -97,14 +96,7 @@ func restore(c *guard.Call, file guard.Rewritten) (values []guard.Replacement) {
 }
 
 func named(c *guard.Call, matches func(name string) bool) []guard.Argument {
-	const text config.Role = "text"
-	guess := func(name string) config.Role {
-		if matches(name) {
-			return text
-		}
-		return ""
-	}
-	return guard.RoleSearch{Wanted: func(role config.Role) bool { return role == text }, Guess: guess, Limit: 1 << 16}.Find(c.Input.Args)
+	return guard.Named(c.Input.Args, 1<<16, matches)
 }
 
 func hasPlaceholder(arguments wire.Raw) bool {

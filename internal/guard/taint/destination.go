@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/state"
 	"github.com/mantlet-mcp/mantlet/internal/uri"
@@ -99,16 +98,11 @@ var (
 
 // runsScript reports whether the call brings a program, which can send anywhere from any page.
 func runsScript(c *guard.Call) bool {
-	const script config.Role = "script"
-	guess := func(name string) config.Role {
-		if slices.Contains(scriptNames, name) || slices.ContainsFunc(guard.Words(name), func(word string) bool { return slices.Contains(scriptNouns, word) }) {
-			return script
-		}
-		return ""
+	isScript := func(name string) bool {
+		return slices.Contains(scriptNames, name) || slices.ContainsFunc(guard.Words(name), func(word string) bool { return slices.Contains(scriptNouns, word) })
 	}
-	search := guard.RoleSearch{Wanted: func(role config.Role) bool { return role == script }, Guess: guess}
 	// A client's own shell has labels only for the hosts that it uploads to.
-	return c.Input.Commands != nil && c.Builtin == nil || search.Find(c.Input.Args) != nil
+	return c.Input.Commands != nil && c.Builtin == nil || guard.Named(c.Input.Args, 0, isScript) != nil
 }
 
 // waiversFor returns what a person must have accepted for the call to go unasked, or nil if it cannot be named. That is

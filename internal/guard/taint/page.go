@@ -104,11 +104,7 @@ var addressInLine = lazyregexp.New(`[a-z][a-z0-9+.-]*://[^\s/]*|(?:^|[("])(?:abo
 // read takes in what an answer says of the pages.
 func (p pages) read(c *guard.Call, reply *wire.Reply) {
 	browser := c.Target.Server.Browser
-	var blocks []string
-	for _, block := range wire.Elements(reply.Result.Get("content")) {
-		blocks = append(blocks, wire.AsObject(block).Text("text"))
-	}
-	text := strings.Join(blocks, "\n")
+	text := guard.TextOf(reply.Result)
 	sure := reply.Succeeded() && (slices.Contains(browser.AlwaysIn, c.Target.Name) || browser.Opening != nil && browser.Opening.MatchString(text))
 	if sure {
 		clear(p)

@@ -130,29 +130,25 @@ func describe(c *guard.Call, a guard.Argument, address uri.Address) policy.URL {
 	}
 	top, own := c.View.Config.Hosts, c.Target.Server.Hosts
 	switch listed := slices.DeleteFunc(slices.Concat(top.Allow, own.Allow, top.Trusted, own.Trusted), uri.HostPattern.IsAny); {
-	case (address.Web || address.Scheme != "" && strings.Contains(address.Host, ".")) && (covers(top.Deny, address) || covers(own.Deny, address)):
+	case (address.Web || address.Scheme != "" && strings.Contains(address.Host, ".")) && (address.In(top.Deny) || address.In(own.Deny)):
 		u.Standing = "deny"
 	case address.Web && lacking(c, address) != nil:
 		u.Standing = "unlisted"
-	case covers(listed, address):
+	case address.In(listed):
 		u.Standing = "listed"
 	}
 	return u
 }
 
-func covers(patterns []uri.HostPattern, a uri.Address) bool {
-	return slices.ContainsFunc(patterns, func(p uri.HostPattern) bool { return p.Matches(a) })
-}
-
 // lacking returns the keys of the allow lists that leave a out.
 func lacking(c *guard.Call, a uri.Address) (keys []string) {
-	if allow := c.View.Config.ManagedHosts().Allow; allow != nil && !covers(allow, a) {
+	if allow := c.View.Config.ManagedHosts().Allow; allow != nil && !a.In(allow) {
 		keys = append(keys, "the managed file")
 	}
-	if allow := c.View.Config.Hosts.Allow; allow != nil && !covers(allow, a) {
+	if allow := c.View.Config.Hosts.Allow; allow != nil && !a.In(allow) {
 		keys = append(keys, "`hosts.allow`")
 	}
-	if allow := c.Target.Server.Hosts.Allow; allow != nil && !covers(allow, a) {
+	if allow := c.Target.Server.Hosts.Allow; allow != nil && !a.In(allow) {
 		keys = append(keys, fmt.Sprintf("`servers.%s.hosts.allow`", c.Target.Server.Name))
 	}
 	return keys
@@ -165,7 +161,7 @@ func (Guard) Advise(c *guard.Call, refusal *guard.Refusal) {
 		if rule == "" {
 			continue
 		}
-		if managed := c.View.Config.ManagedHosts(); covers(managed.Deny, link.Address) || link.Web && managed.Allow != nil && !covers(managed.Allow, link.Address) {
+		if managed := c.View.Config.ManagedHosts(); link.In(managed.Deny) || link.Web && managed.Allow != nil && !link.In(managed.Allow) {
 			refusal.Managed = true
 		}
 		model, user := remedies(c, link.Address, rule)

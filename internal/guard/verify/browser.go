@@ -95,21 +95,13 @@ func runScript(ctx context.Context, c *guard.Call, tool string, arguments wire.R
 	} else if err != nil {
 		return page.Verdict{}, err
 	}
-	verdict, ok := page.Parse(textOf(guard.State[look](own).answer), c.Ref)
+	verdict, ok := page.Parse(guard.TextOf(guard.State[look](own).answer), c.Ref)
 	if !ok {
 		return verdict, errNoVerdict
 	}
-	inspected, _ := page.Parse(textOf(reply.Result), c.Ref)
+	inspected, _ := page.Parse(guard.TextOf(reply.Result), c.Ref)
 	verdict.Was, verdict.Now = inspected.Was, inspected.Now
 	return verdict, nil
-}
-
-func textOf(result wire.Object) string {
-	var blocks []string
-	for _, block := range wire.Elements(result.Get("content")) {
-		blocks = append(blocks, wire.AsObject(block).Text("text"))
-	}
-	return strings.Join(blocks, "\n")
 }
 
 const maxTries = 4
@@ -185,7 +177,7 @@ func notePage(ctx context.Context, c *guard.Call, reply *wire.Reply, observation
 		return
 	}
 	if request.Step == page.Glimpse {
-		request.Words = page.WordHashes(textOf(guard.State[look](c).answer))
+		request.Words = page.WordHashes(guard.TextOf(guard.State[look](c).answer))
 	}
 	// If this fails, as it does while a dialog is open, the next action is held to the look before.
 	_, _ = runScript(ctx, c, driver.Tool, driver.Arguments(request, nil, pageArgs(c)))

@@ -119,7 +119,7 @@ func (Guard) Confirm(_ context.Context, c *guard.Call, reply *wire.Reply, _ erro
 	}
 	// A script may give its verdict by throwing it, which is no failure.
 	if c.OwnLook {
-		if _, ok := page.Parse(textOf(reply.Result), c.Parent.Ref); ok {
+		if _, ok := page.Parse(guard.TextOf(reply.Result), c.Parent.Ref); ok {
 			reply.Result = reply.Result.Without("isError")
 		}
 	}

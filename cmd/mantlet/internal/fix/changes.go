@@ -131,7 +131,7 @@ func (d *draft) hostLists(pick func(config.Hosts) bool) (routes [][]string) {
 }
 
 func covers(patterns []uri.HostPattern, host string) bool {
-	return slices.ContainsFunc(patterns, func(p uri.HostPattern) bool { return p.Matches(uri.ParseAddress("https://"+host, true)) })
+	return uri.ParseAddress("https://"+host, true).In(patterns)
 }
 
 func (d *draft) allowHost(host string) (err error) {
