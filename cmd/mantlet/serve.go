@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/proxy"
 )
 
 func serveCommand() *cobra.Command {
@@ -36,8 +37,12 @@ A second Ctrl-C stops it at once.`,
 			return err
 		}
 		surviveClosedPipes()
-		flags.stdout = cmd.OutOrStdout()
-		p, err := flags.open(cmd, args)
+		options, err := flags.options(cmd, args)
+		if err != nil {
+			return err
+		}
+		options.Stdout = cmd.OutOrStdout()
+		p, err := proxy.New(cmd.Context(), options)
 		if err != nil {
 			return err
 		}

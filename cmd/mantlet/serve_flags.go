@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -21,7 +20,6 @@ type serveFlags struct {
 	allow, env []string
 	record     string
 	pin        bool
-	stdout     io.Writer // nil where it carries the protocol
 }
 
 func (f *serveFlags) register(cmd *cobra.Command) {
@@ -35,21 +33,13 @@ func (f *serveFlags) register(cmd *cobra.Command) {
 // surviveClosedPipes keeps a client that closes stderr from ending Mantlet. Ignoring the signal would pass on to the servers.
 func surviveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
-func (f *serveFlags) open(cmd *cobra.Command, command []string) (*proxy.Proxy, error) {
-	options, err := f.options(cmd, command)
-	if err != nil {
-		return nil, err
-	}
-	return proxy.New(cmd.Context(), options)
-}
-
 func (f *serveFlags) options(cmd *cobra.Command, command []string) (proxy.Options, error) {
 	logUnknownVariables(cmd, f.env)
 	options, err := proxyOptions(cmd, "")
 	if err != nil {
 		return options, err
 	}
-	options.Record, options.Stdout = f.record, f.stdout
+	options.Record = f.record
 	if len(command) > 0 || f.allow != nil || f.env != nil || !f.pin {
 		wrapped, err := f.wrap(cmd, command)
 		if err != nil {

@@ -20,28 +20,29 @@ func needTerminal(cmd *cobra.Command) error {
 	return fmt.Errorf("%s needs a terminal\nhint: this is a person's decision; run it yourself, with no pipe or redirection", cmd.CommandPath())
 }
 
-// confirm asks the person at the terminal. Only "y" or "yes" is consent.
+// confirm asks the person at the terminal.
 func confirm(cmd *cobra.Command, question string) (bool, error) {
 	if err := needTerminal(cmd); err != nil {
 		return false, err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%s [y/N] ", question)
-	line, err := typedLine(cmd)
-	answer := strings.ToLower(strings.TrimSpace(line))
-	return answer == "y" || answer == "yes", err
+	answer, err := typedAnswer(cmd)
+	return isYes(answer), err
 }
 
-// typedLine ends the command on Ctrl-C.
-func typedLine(cmd *cobra.Command) (string, error) {
+func isYes(answer string) bool { return answer == "y" || answer == "yes" }
+
+// typedAnswer returns a line in lower case. It ends the command on Ctrl-C.
+func typedAnswer(cmd *cobra.Command) (string, error) {
 	line, err := untilInterrupt(cmd, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	switch {
 	case errors.Is(err, errInterrupted):
 		fmt.Fprintln(cmd.OutOrStdout())
 		return "", errFinding
 	case errors.Is(err, io.EOF):
-		return line, nil
+		err = nil
 	}
-	return line, err
+	return strings.ToLower(strings.TrimSpace(line)), err
 }
 
 var errInterrupted = errors.New("interrupted")

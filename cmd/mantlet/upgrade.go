@@ -152,9 +152,9 @@ func reviewUpgrade(cmd *cobra.Command, changes []proxy.Change, diff bool) (yes b
 	}
 	if !diff {
 		fmt.Fprint(cmd.OutOrStdout(), "Upgrade? d shows the full diff. [y/N/d] ")
-		line, err := typedLine(cmd)
-		if answer := strings.ToLower(strings.TrimSpace(line)); answer != "d" {
-			return answer == "y" || answer == "yes", err
+		answer, err := typedAnswer(cmd)
+		if answer != "d" {
+			return isYes(answer), err
 		}
 	}
 	for _, c := range changes {

@@ -13,6 +13,7 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/config/snapshot"
 	"github.com/mantlet-mcp/mantlet/internal/config/typo"
 	"github.com/mantlet-mcp/mantlet/internal/state"
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 	"github.com/mantlet-mcp/mantlet/proxy"
 )
 
@@ -54,8 +55,7 @@ func unpinned(ctx context.Context, options proxy.Options, snap *snapshot.Snapsho
 		lacks, hint = snap.Config.Pins+" has no such tool, so it stays hidden", "put it up for review with `mantlet pins "+s.Name+" --offered --output FILE`"
 	}
 	for _, tool := range tools {
-		alone := config.Server{Allow: []string{tool}}
-		if slices.ContainsFunc(known, func(name string) bool { return alone.Standing(name) == config.Allowed }) {
+		if slices.ContainsFunc(known, func(name string) bool { return wildcard.Match(tool, name) }) {
 			continue
 		}
 		fix := hint

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/machine"
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // A matcher is an item of deniedMcpServers or allowedMcpServers.
@@ -104,16 +105,16 @@ func matchesURL(pattern, address string) bool {
 	u, err := url.Parse(address)
 	scheme, rest, hasScheme := strings.Cut(pattern, "://")
 	if err != nil || !hasScheme {
-		return glob(pattern, address)
+		return wildcard.Match(pattern, address)
 	}
 	host, path, hasPath := strings.Cut(rest, "/")
 	usualPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
 	port := cmp.Or(u.Port(), usualPort)
 	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(u.Host), ":"+port), ".")
 	host = strings.ToLower(host)
-	sameHost := glob(host, name+":"+port) || port == usualPort && glob(host, name)
-	samePath := !hasPath || glob("/"+path, cmp.Or(u.Path, "/")) || glob("/"+path, u.RequestURI())
-	return glob(strings.ToLower(scheme), u.Scheme) && sameHost && samePath
+	sameHost := wildcard.Match(host, name+":"+port) || port == usualPort && wildcard.Match(host, name)
+	samePath := !hasPath || wildcard.Match("/"+path, cmp.Or(u.Path, "/")) || wildcard.Match("/"+path, u.RequestURI())
+	return wildcard.Match(strings.ToLower(scheme), u.Scheme) && sameHost && samePath
 }
 
 // forbid reports whether Codex's requirements have a list of servers that lacks s, by name or by launch.

@@ -145,9 +145,10 @@ func (r *reader) checkHooks(ctx context.Context, client Client, files hookFiles)
 	return found
 }
 
+const reinstallHint = "\nhint: run `mantlet init --hooks`; if you wrote the hook yourself, remove it first"
+
 // lacksEvent says why no hook of the user's or an administrator's runs at each such event.
 func (r *reader) lacksEvent(files hookFiles, event string) string {
-	const hint = "\nhint: run `mantlet init --hooks`; if you wrote the hook yourself, remove it first"
 	why := "none is installed\nhint: run `mantlet init --hooks`"
 	for _, f := range slices.Concat(files.managed, files.user) {
 		wanted := builtinTools[f.client]
@@ -157,10 +158,10 @@ func (r *reader) lacksEvent(files hookFiles, event string) string {
 		for _, h := range hooksAt(f, event) {
 			switch i := slices.IndexFunc(wanted, func(name string) bool { return !h.selects(name) }); {
 			case i >= 0:
-				why = "its matcher misses " + wanted[i] + hint
+				why = "its matcher misses " + wanted[i] + reinstallHint
 			// Only that line has been tried.
 			case !slices.ContainsFunc(hooksIn(f), func(tried installedHook) bool { return tried.line() == h.line() }):
-				why = "its command is not that of the " + hook.Before + " hook" + hint
+				why = "its command is not that of the " + hook.Before + " hook" + reinstallHint
 			default:
 				why = r.skips(h, slices.Contains(files.managed, f))
 			}
@@ -201,7 +202,7 @@ func (r *reader) tryHook(ctx context.Context, h installedHook) string {
 		shell = r.codexShell()
 	}
 	payload, _ := json.Marshal(map[string]any{
-		"hook_event_name": "PreToolUse", "cwd": r.Dir, "tool_name": "Bash", hook.TrialKey: true,
+		"hook_event_name": hook.Before, "cwd": r.Dir, "tool_name": "Bash", hook.TrialKey: true,
 		"tool_input": map[string]string{"command": trialCommand + " trial-by-doctor"},
 	})
 	ctx, cancel := context.WithTimeout(ctx, hook.ClientTimeout*time.Second)
@@ -211,14 +212,13 @@ func (r *reader) tryHook(ctx context.Context, h installedHook) string {
 	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = r.Dir, bytes.NewReader(payload), &stderr, time.Second
 	err := cmd.Run()
 	said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
-	const hint = "\nhint: run `mantlet init --hooks`; if you wrote the hook yourself, remove it first"
 	switch status := cmd.ProcessState.ExitCode(); {
 	case cmd.ProcessState == nil:
 		return "its shell does not start: " + err.Error()
 	case status != 2 || said == "":
-		return strings.TrimSpace(fmt.Sprintf("a trial call that it must refuse would go through, after status %d. %.300s", status, said)) + hint
+		return strings.TrimSpace(fmt.Sprintf("a trial call that it must refuse would go through, after status %d. %.300s", status, said)) + reinstallHint
 	case !strings.Contains(stderr.String(), trialCommand):
-		return fmt.Sprintf("it fails, and so stops every call: %.300s", said) + hint
+		return fmt.Sprintf("it fails, and so stops every call: %.300s", said) + reinstallHint
 	}
 	return ""
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mantlet-mcp/mantlet/internal/guard"
 )
 
 // A Move is a server that leaves a client's file for Mantlet's config.
@@ -76,8 +78,7 @@ func (p *Plan) describe(servers []*server) {
 		p.note("the clients share one config, so each now sees the listed tools of the others' servers too")
 	}
 	for _, err := range p.skipped {
-		why, _, _ := strings.Cut(err.Error(), "\n")
-		p.note("skipped %s", why)
+		p.note("skipped %s", guard.FirstLine(err))
 	}
 	if _, has := p.ownNames[Claude]; has && len(p.Moves) > 0 && slices.Contains(slices.Collect(maps.Values(read[map[string]bool](p.try(Claude, p.claudeSettings()), "enabledPlugins"))), true) {
 		p.note("servers that come with Claude Code's plugins stay outside Mantlet")

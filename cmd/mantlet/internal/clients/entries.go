@@ -10,8 +10,10 @@ import (
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/configedit"
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/project"
+	"github.com/mantlet-mcp/mantlet/internal/guard"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
 
 // An entry is a server in Mantlet's config, as it is to be.
@@ -110,8 +112,7 @@ func (p *Plan) fit(e *entry) error {
 	}
 	_, err := configedit.Add(p.setup.Config, p.configAfter, map[string]any{e.name: e.definition}, serversOf(e.project)...)
 	if err != nil {
-		why, _, _ := strings.Cut(err.Error(), "\n")
-		return errors.New(position().ReplaceAllString(why, ""))
+		return errors.New(position().ReplaceAllString(guard.FirstLine(err), ""))
 	}
 	return nil
 }
@@ -151,7 +152,7 @@ func (p *Plan) list(e *entry, standing config.Standing, tools ...string) {
 	for _, tool := range tools {
 		names := []string{tool}
 		if e.only != nil && standing != config.Denied && !slices.Contains(e.only, tool) {
-			names = slices.DeleteFunc(slices.Clone(e.only), func(name string) bool { return !glob(tool, name) })
+			names = slices.DeleteFunc(slices.Clone(e.only), func(name string) bool { return !wildcard.Match(tool, name) })
 			p.note("%s: the %s rule for %s is held to the tools that a client had enabled, as all clients now share the lists", e.name, standing, tool)
 		}
 		for _, name := range names {

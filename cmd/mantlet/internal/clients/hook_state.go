@@ -14,7 +14,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mantlet-mcp/mantlet/internal/config/project"
 	"github.com/mantlet-mcp/mantlet/internal/hook"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 )
@@ -135,7 +134,7 @@ func (h installedHook) codexDistrust(user *file) string {
 	}
 	const hint = "\nhint: start codex and run /hooks"
 	why := "you have not trusted it in Codex" + hint
-	for _, path := range []string{h.file.path, filepath.Join(project.Realpath(filepath.Dir(h.file.path)), filepath.Base(h.file.path))} {
+	for _, path := range []string{h.file.path, filepath.Join(realDir(h.file.path), filepath.Base(h.file.path))} {
 		state := []string{"hooks", "state", fmt.Sprintf("%s:%s:%d:%d", path, codexEvents[h.event], h.group, h.index)}
 		switch trusted := read[string](user, append(state, "trusted_hash")...); {
 		case string(user.get(append(state, "enabled")...)) == "false":

@@ -36,14 +36,6 @@ var hookEvents = map[Client][]string{Claude: {hook.Before, hook.After, hook.Sess
 // setsVariables matches a line with settings of the user's own. Init has only ever set the state folder that way.
 var setsVariables = lazyregexp.New(`--trust-env|MANTLET_([A-RT-Z]|STATE=)`)
 
-// ownHooks returns the command lines in f that run Mantlet's hook.
-func ownHooks(f *file) (lines []string) {
-	for _, h := range hooksIn(f) {
-		lines = append(lines, h.Command)
-	}
-	return lines
-}
-
 // codexShell returns the program and flags with which Codex runs a hook: the user's shell, if it knows that kind.
 func (m Machine) codexShell() []string {
 	shell := m.Getenv("SHELL")
@@ -87,11 +79,11 @@ func (p *Plan) installHook(from source) error {
 		return nil
 	}
 	// A hook whose program is gone refuses every call, and one that names no places reads the wrong ones. Both follow unasked.
-	outdated := func(line string) bool {
-		forThisConfig := !strings.Contains(line, "--config") || strings.Contains(line, filepath.ToSlash(p.setup.Config))
-		return slices.Contains(p.stale, client) || forThisConfig && !namesPlaces(line)
+	outdated := func(h installedHook) bool {
+		forThisConfig := !strings.Contains(h.Command, "--config") || strings.Contains(h.Command, filepath.ToSlash(p.setup.Config))
+		return slices.Contains(p.stale, client) || forThisConfig && !namesPlaces(h.Command)
 	}
-	if !p.setup.Hooks && !slices.ContainsFunc(ownHooks(p.try(client, path)), outdated) {
+	if !p.setup.Hooks && !slices.ContainsFunc(hooksIn(p.try(client, path)), outdated) {
 		return nil
 	}
 	f, err := p.open(client, path)

@@ -74,7 +74,7 @@ func (r *reader) managedSettings() []*file {
 
 // managedServers returns the file whose servers are the only ones that Claude Code starts, or nil.
 func (r *reader) managedServers() *file {
-	return first(r.admin(Claude, filepath.Join(r.adminFolder(Claude), "managed-mcp.json")))
+	return cmp.Or(r.admin(Claude, filepath.Join(r.adminFolder(Claude), "managed-mcp.json"))...)
 }
 
 // claudeLock returns the administrator's file that turns a switch on, or nil.
@@ -113,9 +113,9 @@ func (r *reader) codexLayers() (l codexLayers, err error) {
 	if runtime.GOOS == "windows" && r.root == "" {
 		managed = r.codexFile("managed_config.toml")
 	}
-	l.system = first(r.admin(Codex, filepath.Join(folder, "config.toml")))
-	l.managed = first(r.admin(Codex, managed))
-	l.requirements = first(r.admin(Codex, filepath.Join(folder, "requirements.toml")))
+	l.system = cmp.Or(r.admin(Codex, filepath.Join(folder, "config.toml"))...)
+	l.managed = cmp.Or(r.admin(Codex, managed)...)
+	l.requirements = cmp.Or(r.admin(Codex, filepath.Join(folder, "requirements.toml"))...)
 	l.user, err = r.open(Codex, r.codexFile("config.toml"))
 	if err != nil {
 		return l, err
@@ -149,5 +149,3 @@ func decider(layers []*file, path ...string) *file {
 func present(files ...*file) []*file {
 	return slices.DeleteFunc(files, func(f *file) bool { return f == nil })
 }
-
-func first(files []*file) *file { return cmp.Or(files...) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/configedit"
 	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/internal/guard"
 )
 
 // A Setup is what `mantlet init` is asked to do. Its paths are absolute.
@@ -78,8 +79,7 @@ func Prepare(setup Setup) (*Plan, error) {
 	p.holdBack(servers)
 	p.readRestrictions()
 	if len(p.unread) > 0 {
-		why, _, _ := strings.Cut(p.unread[0].Error(), "\n")
-		return nil, fmt.Errorf("%s\nhint: ask the administrator to fix it; without it, Mantlet cannot tell what is forbidden", why)
+		return nil, fmt.Errorf("%s\nhint: ask the administrator to fix it; without it, Mantlet cannot tell what is forbidden", guard.FirstLine(p.unread[0]))
 	}
 	// The top level comes first, since a project's server may stand in for one there.
 	slices.SortStableFunc(servers, func(a, b *server) int { return min(len(a.project), 1) - min(len(b.project), 1) })

@@ -9,12 +9,8 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/project"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
+	"github.com/mantlet-mcp/mantlet/internal/wildcard"
 )
-
-// glob matches as Mantlet's lists do, where * is any run of characters.
-func glob(pattern, text string) bool {
-	return (&config.Server{Allow: []string{pattern}}).Standing(text) == config.Allowed
-}
 
 var notInToolName = lazyregexp.New(`[^A-Za-z0-9_-]`)
 
@@ -38,7 +34,7 @@ func toolsOf(rule string, standing config.Standing, server string) string {
 	servers, tools, named := strings.Cut(rest, "__")
 	switch {
 	// It also skips an allow rule that does not name its server in full.
-	case !glob(servers, claudeName(server)) || standing == config.Allowed && strings.Contains(servers, "*"):
+	case !wildcard.Match(servers, claudeName(server)) || standing == config.Allowed && strings.Contains(servers, "*"):
 		return ""
 	case named:
 		return tools
@@ -98,7 +94,7 @@ func (p *Plan) carryProjectRules(state *file, project string, servers []*server)
 // A repository's link must not decide which file Mantlet writes.
 func (p *Plan) localSettings(folder string) *file {
 	path := filepath.Join(folder, localSettings)
-	resolved := filepath.Join(project.Realpath(filepath.Dir(path)), filepath.Base(path))
+	resolved := filepath.Join(realDir(path), filepath.Base(path))
 	if !sameFolder(filepath.Dir(filepath.Dir(resolved)), folder) || filepath.Base(filepath.Dir(resolved)) != ".claude" || project.Realpath(resolved) != resolved {
 		p.note("%s is behind a link, and is left as it is", path)
 		return nil
