@@ -70,8 +70,11 @@ func canCompare(ctx context.Context, c *guard.Call, settings *config.Verify) (bo
 // acts tells apart the calls of a tool that both looks and acts. One that cannot be told acts.
 func acts(c *guard.Call, settings *config.Verify) bool {
 	for name, values := range settings.When {
-		given, ok := guard.ScalarText(guard.Values(c.Input.Args, name)[0])
-		if ok && !slices.ContainsFunc(values, func(value string) bool { return strings.EqualFold(value, strings.TrimSpace(given)) }) {
+		mayAct := func(given any) bool {
+			text, ok := guard.ScalarText(given)
+			return !ok || slices.ContainsFunc(values, func(value string) bool { return strings.EqualFold(value, strings.TrimSpace(text)) })
+		}
+		if given := guard.Values(c.Input.Args, name); len(given) > 0 && !slices.ContainsFunc(given, mayAct) {
 			return false
 		}
 	}
