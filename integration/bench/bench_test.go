@@ -23,13 +23,13 @@ func TestMain(m *testing.M) {
 // With no time for a workload, each makes the fewest calls that it can.
 func TestEveryCellGetsAFigure(t *testing.T) {
 	var out strings.Builder
-	o := options{tables: "overhead,conditions,growth,interfaces", rounds: 1, usual: size{tools: 6, servers: 1, rules: 2, result: 4096, sessions: 2, folders: 3, uploads: 1, logged: 2}}
+	o := options{tables: "overhead,conditions,growth,interfaces", rounds: 1, usual: size{tools: 6, servers: 1, rules: 2, result: 4096, sessions: 2, folders: 3, uploads: 1, logged: 2, recorded: 1}}
 	if err := run(t.Context(), o, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	// What was not measured leaves a cell or its brackets empty. A heading has an empty cell too.
 	complete := regexp.MustCompile(`(?m)^\|( [^|()]+( \(\S+×\))? \|){4,7}$`)
-	if got, want := len(complete.FindAllString(out.String(), -1)), 2+11+14+12; got != want {
+	if got, want := len(complete.FindAllString(out.String(), -1)), 2+11+17+12; got != want {
 		t.Errorf("%d rows are complete, want %d:\n%s", got, want, &out)
 	}
 }

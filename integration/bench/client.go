@@ -53,6 +53,7 @@ type plan struct {
 	Uploads    int // how many large calls are sent at once
 	Upload     int // the size of each
 	Logged     int // how many calls the audit log gets before the commands are timed, or 0 for no commands
+	Recorded   int // how many large results are recorded and then replayed, or 0
 }
 
 // A trial is one round of one plan.
@@ -82,7 +83,10 @@ func client(args []string) (err error) {
 			return err
 		}
 	}
-	t.sample[peak] = t.proxy.memory("VmHWM")
+	t.sample[peak], t.sample[watches] = t.proxy.memory("VmHWM"), t.proxy.watches()
+	if err := t.replay(); err != nil {
+		return err
+	}
 	return json.NewEncoder(os.Stdout).Encode(t.sample)
 }
 
@@ -234,6 +238,10 @@ func (t *trial) largeResults() error {
 	}
 	// The server reads the files for the first.
 	if _, err := fetch(); err != nil {
+		return err
+	}
+	if t.Recorded > 0 {
+		_, err := repeat(t.Recorded, 1, time.Minute, fetch)
 		return err
 	}
 	return t.profiled("result", func() error {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -72,6 +73,23 @@ func (t *trial) interfaces() error {
 		}
 	}
 	return t.console()
+}
+
+const transcript = "../session.jsonl"
+
+// replay fails if anything differs from the recording.
+func (t *trial) replay() error {
+	if t.Recorded == 0 {
+		return nil
+	}
+	t.stop()
+	cmd, began := t.mantlet("replay", transcript), time.Now()
+	if _, err := output(cmd); err != nil {
+		return err
+	}
+	t.sample[replayTime] = in(time.Millisecond, time.Since(began))
+	t.sample[replayPeak] = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	return os.Remove(transcript)
 }
 
 func (t *trial) mantlet(args ...string) *exec.Cmd {

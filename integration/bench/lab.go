@@ -124,6 +124,9 @@ func (l *lab) prepare(ctx context.Context, r *row) (err error) {
 		if r.HTTP {
 			r.Command = []string{l.binary, "serve", "--listen", "127.0.0.1:0"}
 		}
+		if r.Recorded > 0 {
+			r.Command = append(r.Command, "--record", transcript)
+		}
 		r.Prefix = fmt.Sprintf("s%d__", r.servers)
 		files[".config/mantlet/mantlet.yaml"], files[".config/mantlet/rules.rego"] = r.config(server, l.remoteURL), r.policy
 	}

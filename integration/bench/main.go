@@ -45,7 +45,7 @@ func main() {
 }
 
 func measureAll(args []string) error {
-	o := options{usual: size{tools: 200, servers: 5, rules: 100, result: mebibyte / 2, sessions: 100, folders: 3000, uploads: 7, logged: 10_000}}
+	o := options{usual: size{tools: 200, servers: 5, rules: 100, result: mebibyte / 2, sessions: 100, folders: 3000, uploads: 7, logged: 10_000, recorded: 40}}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.tables, "tables", "overhead,conditions,growth,interfaces", "the tables to print")
 	flags.StringVar(&o.rows, "rows", "", "measure only the rows that match this `regexp`, and their relays")

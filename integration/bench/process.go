@@ -61,6 +61,15 @@ func (p *process) memory(name string) float64 {
 	return mebibytes(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), name)
 }
 
+func (p *process) watches() (count float64) {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", p.cmd.Process.Pid))
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		count += float64(strings.Count(string(text), "inotify wd:"))
+	}
+	return count
+}
+
 // cpu is how long its threads have run.
 func (p *process) cpu() (total time.Duration) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.cmd.Process.Pid))

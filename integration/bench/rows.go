@@ -76,10 +76,10 @@ func conditions() table {
 }
 
 // A size is how much there is of each thing that grows.
-type size struct{ tools, servers, rules, result, sessions, folders, uploads, logged int }
+type size struct{ tools, servers, rules, result, sessions, folders, uploads, logged, recorded int }
 
 func (s size) tenfold() size {
-	return size{10 * s.tools, 10 * s.servers, 10 * s.rules, 10 * s.result, 10 * s.sessions, 10 * s.folders, 10 * s.uploads, 10 * s.logged}
+	return size{10 * s.tools, 10 * s.servers, 10 * s.rules, 10 * s.result, 10 * s.sessions, 10 * s.folders, 10 * s.uploads, 10 * s.logged, 10 * s.recorded}
 }
 
 func interfaces(usual size) table {
@@ -138,7 +138,10 @@ func growth(usual size) table {
 			name: fmt.Sprint(s.folders*filesInFolder, " files"), servers: 1, folders: s.folders, settings: "tools: {read: {roles: {path: read_path}}}",
 			plan: plan{Starts: true, Tools: len(calledTools), Call: "read", File: packageFile, Denied: ".env"},
 		}
-	}, start, latency)
+	}, start, latency, watches)
+	add(fmt.Sprintf("A transcript of %d MiB", usual.recorded*usual.result/mebibyte), func(s size) *row {
+		return &row{name: fmt.Sprint(s.recorded, " recorded results"), servers: 1, plan: plan{Tools: 2, Result: usual.result, Recorded: s.recorded}}
+	}, replayTime, replayPeak)
 	add(fmt.Sprintf("%d uploads of %.2g MiB at once", usual.uploads, float64(tenfold.result)/mebibyte), func(s size) *row {
 		return &row{name: fmt.Sprint(s.uploads, " uploads"), servers: 1, plan: plan{HTTP: true, Tools: 2, Uploads: s.uploads, Upload: tenfold.result}}
 	}, peak)

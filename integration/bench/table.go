@@ -24,6 +24,9 @@ const (
 	result     metric = "Large result, ms"
 	resident   metric = "Memory, MiB"
 	peak       metric = "Peak memory, MiB"
+	watches    metric = "Inotify watches"
+	replayTime metric = "Replay, ms"
+	replayPeak metric = "Its peak memory, MiB"
 )
 
 // A sample is what one round measured of one row.
@@ -85,7 +88,7 @@ func (r *row) cell(m metric) string {
 	switch {
 	case !r.has(m):
 		return ""
-	case r.floor == nil || m == load || m == peak || m == resident:
+	case r.floor == nil || !r.floor.has(m) || m == load || m == peak || m == resident || m == watches:
 		return figure(r.median(m))
 	}
 	return fmt.Sprintf("%s (%s)", figure(r.median(m)), ratio(r, r.floor, m))
