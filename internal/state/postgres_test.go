@@ -101,8 +101,9 @@ func theTablesAreSQLites(t *testing.T, s schema) {
 	}
 	there := columns(s.join(), `SELECT string_agg(table_name || '.' || column_name, ' ' ORDER BY table_name COLLATE "C", ordinal_position)
 		FROM information_schema.columns WHERE table_schema = current_schema() AND table_name NOT IN ('mantlet_version', 'replicas', 'audit_chains', 'audit_records')`)
+	// SQLite's pins are a view of two tables, which no query names.
 	here := columns(open(t, t.TempDir()), `SELECT string_agg(t.name || '.' || c.name, ' ' ORDER BY t.name, c.cid)
-		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'`)
+		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type IN ('table', 'view') AND t.name NOT IN ('pinned', 'definitions')`)
 	if there != here {
 		t.Errorf("PostgreSQL has\n%s\nand SQLite\n%s", there, here)
 	}
