@@ -38,7 +38,7 @@ const (
 
 var (
 	unescapes  = strings.NewReplacer(`\`, "", "+", " ")
-	urlInText  = lazyregexp.New("https?://[^\\s\"'<>\\[\\]\\\\`]+")
+	urlInText  = lazyregexp.New("https?://[^\\x00-\\x20\"'<>\\[\\]\\\\`]+")
 	hostInText = lazyregexp.New(`://[^\s"'<>()/?#&,;]+`)
 )
 

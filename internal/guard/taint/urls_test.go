@@ -10,7 +10,7 @@ import (
 // The reference unquotes every string whole.
 func FuzzURLsIn(f *testing.F) {
 	for _, seed := range []string{
-		"see https://a.example/x?y=1&z=2, or <http://b.example/>\nhttps://c.example/é\thttp",
+		"see https://a.example/x?y=1&z=2, or <http://b.example/>\nhttps://c.example/é\thttp https://d.example/\bx https://e.example/\x1b[0m",
 		`"https://a.example/\u" http://b.example\http://c.example/\\/ httphttps://d.example/😀`,
 	} {
 		f.Add(seed)
