@@ -151,12 +151,10 @@ func (w *watcher) follow(fd int, f folder) error {
 	defer w.following.Unlock()
 	mayWatch := f.depth == 0 || mayWatchMore(len(w.folders))
 	if mayWatch && w.watch(fd, f) || w.marked.add(fd, f) {
-		if len(w.polled.folders)+len(w.polledTemporary.folders) > 0 {
-			delete(w.polledWith(f).folders, f.path)
-		}
+		delete(w.polled.folders, f.path)
 		return nil
 	}
-	w.polledWith(f).add(f)
+	w.polled.add(f)
 	if mayWatch && !w.layout.onlyTemporary(f.path) {
 		w.unseen = errUnwatched
 		if w.strict {

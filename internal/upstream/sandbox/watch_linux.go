@@ -41,9 +41,9 @@ type watcher struct {
 	strict  bool             // whether that is an error
 	err     error            // the first failure, which is final
 
-	following               sync.Mutex    // for those who list folders side by side, while their caller holds mu
-	marked                  markedFolders // those that got no watch
-	polled, polledTemporary polledFolders // those that got no mark either
+	following sync.Mutex    // for those who list folders side by side, while their caller holds mu
+	marked    markedFolders // those that got no watch
+	polled    polledFolders // those that got no mark either
 }
 
 type folder struct {
@@ -112,7 +112,7 @@ func (w *watcher) reveal(path string, inode uint64) error {
 func (w *watcher) sync() error {
 	w.mu.Lock()
 	if w.err == nil {
-		w.err = errors.Join(w.polled.poll(0, w.look), w.polledTemporary.poll(temporaryRest, w.look))
+		w.err = w.polled.poll(w.look)
 	}
 	w.mu.Unlock()
 	return w.hear()
@@ -231,7 +231,7 @@ func (w *watcher) close() {
 	queues := w.eventQueues()
 	w.marked.forget()
 	watchesTaken.Add(-int64(len(w.folders)))
-	w.events, w.folders, w.marked, w.polled, w.polledTemporary = nil, nil, markedFolders{}, polledFolders{}, polledFolders{}
+	w.events, w.folders, w.marked, w.polled = nil, nil, markedFolders{}, polledFolders{}
 	w.mu.Unlock()
 	for _, events := range queues {
 		events.Close()

@@ -151,6 +151,22 @@ func TestFoldersBeyondTheShareOfWatches(t *testing.T) {
 	}
 }
 
+func TestATemporaryFolderIsPolledBeforeEveryCall(t *testing.T) {
+	m := newMachine(t)
+	m.write("scratch/job/out", "")
+	m.policy.Temporary = []string{m.path("scratch")}
+	leaveWatches(t, 0)
+	w, hidden := idleWatcher(m)
+	withoutMarks(w)
+	m.must(w.survey())
+	m.must(w.sync())
+	late := m.write("scratch/job/.env", secret)
+	m.must(w.sync())
+	if _, ok := hidden.Load(late); !ok {
+		t.Error("it is not hidden")
+	}
+}
+
 func TestADeletedFolderGivesItsMarkBack(t *testing.T) {
 	m := newMachine(t)
 	m.write("work/build/a/b/out", "")
