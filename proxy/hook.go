@@ -25,9 +25,6 @@ import (
 	"github.com/mantlet-mcp/mantlet/sanitize"
 )
 
-// hookServer stands for a client's built-in tools, in policy's input and the audit log.
-const hookServer = "(client)"
-
 // Hook answers a client's hook, given its payload. Before a call to a built-in tool it judges the call, and
 // after one it masks the output. It returns what to print, if anything. Any error must stop the call or
 // its output, and is a [Denied] unless judging failed. It starts no server, and logs only the calls that it does not allow.
@@ -78,7 +75,7 @@ func (p *Proxy) builtinCall(ctx context.Context, chain *guard.Chain, h *hook.Cal
 		// Rego has nothing to say about a call that is over.
 		c.Postponed = h.Event == hook.After
 		tool := &catalog.Item{Kind: catalog.Tools, Name: h.Tool, Annotations: map[string]any{"readOnlyHint": h.Known() && h.ReadOnly}}
-		return catalog.Entry{Server: catalog.StandIn(hookServer, p.builtinWorkspace(v, h)), Item: tool}
+		return catalog.Entry{Server: catalog.StandIn(hook.Server, p.builtinWorkspace(v, h)), Item: tool}
 	}
 	return c, err
 }

@@ -47,7 +47,7 @@ func (p *Proxy) Rejudge(ctx context.Context, configText, decision []byte) ([]byt
 }
 
 func (p *Proxy) recordedCall(ctx context.Context, v *catalog.View, r *audit.Record) (*guard.Call, error) {
-	if r.Server == hookServer {
+	if r.Server == hook.Server {
 		payload := wire.Empty.With("cwd", wire.Quote(r.Cwd)).With("tool_name", wire.Quote(r.Tool)).With("tool_input", r.Args)
 		h, err := hook.Parse(payload.Raw(), environment.Inherited)
 		if err != nil || h == nil {

@@ -54,6 +54,9 @@ const (
 	CommandRuns   = "CommandRuns"
 )
 
+// Server stands for a client's built-in tools, in policy's input and the audit log.
+const Server = "(client)"
+
 // TrialKey is the member of a payload that sets [Call.Trial].
 const TrialKey = "mantlet_trial"
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mantlet-mcp/mantlet/cmd/mantlet/internal/configedit"
 	"github.com/mantlet-mcp/mantlet/internal/config"
+	"github.com/mantlet-mcp/mantlet/internal/hook"
 	"github.com/mantlet-mcp/mantlet/internal/lazyregexp"
 	"github.com/mantlet-mcp/mantlet/internal/pathguard"
 	"github.com/mantlet-mcp/mantlet/internal/uri"
@@ -97,7 +98,7 @@ func (d *draft) openForReading(path string) error { return d.openPlace("read", p
 
 // openForWriting also sees to the sandbox: to make or replace a file, a server must be able to write in its folder.
 func (d *draft) openForWriting(path string) error {
-	if err := d.openPlace("write", path); err != nil || d.server.Sandbox.Mode == "off" || d.call.Server == hookServer {
+	if err := d.openPlace("write", path); err != nil || d.server.Sandbox.Mode == "off" || d.call.Server == hook.Server {
 		return err
 	}
 	folder := path
@@ -157,7 +158,7 @@ func (d *draft) undenyHost(host string) (err error) {
 }
 
 func (d *draft) trustHost(host string) error {
-	if d.call.Server == hookServer {
+	if d.call.Server == hook.Server {
 		return d.add([]string{"hosts"}, "trusted", nil, host)
 	}
 	return d.add(d.serverRoute("hosts"), "trusted", nil, host)
@@ -222,5 +223,5 @@ func (d *draft) guessed(arg string) bool {
 	declared := slices.ContainsFunc(slices.Collect(maps.Keys(d.server.Tool(d.call.Tool).Roles)), func(key string) bool {
 		return strings.EqualFold(strings.ReplaceAll(key, "[]", ""), strings.ReplaceAll(arg, "[]", ""))
 	})
-	return d.call.Tool != "" && d.call.Server != hookServer && arg != "" && !declared
+	return d.call.Tool != "" && d.call.Server != hook.Server && arg != "" && !declared
 }

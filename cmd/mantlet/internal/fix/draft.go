@@ -11,10 +11,8 @@ import (
 	"github.com/mantlet-mcp/mantlet/internal/audit"
 	"github.com/mantlet-mcp/mantlet/internal/config"
 	"github.com/mantlet-mcp/mantlet/internal/config/project"
+	"github.com/mantlet-mcp/mantlet/internal/hook"
 )
-
-// hookServer is the audit log's server for a client's built-in tools.
-const hookServer = "(client)"
 
 // A draft is a proposal in the making. take keeps server in step with its text.
 type draft struct {
@@ -36,7 +34,7 @@ func (d *draft) take(text []byte, err error) error {
 	servers := d.here.Servers(d.Config, project.Realpath)
 	if i := slices.IndexFunc(servers, func(s project.Resolved) bool { return s.Name == d.call.Server }); i >= 0 {
 		d.server = servers[i].Server
-	} else if d.call.Server != hookServer {
+	} else if d.call.Server != hook.Server {
 		return fmt.Errorf("%s gives %s no server %q", d.File, d.here.Dir, d.call.Server)
 	}
 	return nil
